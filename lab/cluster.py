@@ -1,0 +1,184 @@
+"""A real control plane: etcd, kube-apiserver and, on request, kube-scheduler. No kubelet runs."""
+
+import json
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+import requests
+import trustme
+
+from lab.processes import Process, free_port, wait_for
+from lab.programs import program
+
+Object = dict[str, Any]
+NODES = "/api/v1/nodes"
+PODS = "/api/v1/namespaces/default/pods"
+RBAC = "/apis/rbac.authorization.k8s.io/v1"
+
+
+class ApiServer:
+    """One kube-apiserver, with an administrator's session on it."""
+
+    def __init__(self, folder: Path, etcd_url: str, token: str) -> None:
+        self.port = free_port()
+        self.url = f"https://127.0.0.1:{self.port}"
+        self._folder = folder
+        self._etcd_url = etcd_url
+        self._session = requests.Session()
+        self._session.trust_env = False
+        self._session.verify = str(folder / "ca.crt")
+        self._session.headers["Authorization"] = f"Bearer {token}"
+
+    def start(self) -> None:
+        folder = self._folder
+        command = [
+            program("kube-apiserver"),
+            f"--etcd-servers={self._etcd_url}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            f"--secure-port={self.port}",
+            f"--tls-cert-file={folder}/server.crt",
+            f"--tls-private-key-file={folder}/server.key",
+            f"--client-ca-file={folder}/ca.crt",
+            f"--token-auth-file={folder}/tokens.csv",
+            "--authorization-mode=RBAC",
+            f"--service-account-key-file={folder}/server.key",
+            f"--service-account-signing-key-file={folder}/server.key",
+            "--service-account-issuer=lab",
+            "--service-cluster-ip-range=198.51.100.0/24",
+            # Both wait for a controller manager, and none runs.
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+        ]
+        self._process = Process(command, folder / f"apiserver-{self.port}.log")
+        try:
+            wait_for(self._is_ready, seconds=90, pause=0.1)
+        except BaseException:
+            self.kill()
+            raise
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def _is_ready(self) -> bool:
+        self._process.require_alive()
+        try:
+            return self.send("GET", "/readyz").ok and self.send("GET", "/api/v1/namespaces/default").ok
+        except requests.ConnectionError:
+            return False
+
+    def send(self, method: str, path: str, body: Object | None = None) -> requests.Response:
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        return self._session.request(
+            method, self.url + path, json=body, headers={"Content-Type": kind}, timeout=120
+        )
+
+    def call(self, method: str, path: str, body: Object | None = None) -> Object:
+        response = self.send(method, path, body)
+        if not response.ok:
+            raise RuntimeError(f"{method} {path}: {response.status_code} {response.text}")
+        return dict(response.json())
+
+    def watch(self, path: str) -> Iterator[bytes]:
+        return self._session.get(self.url + path, stream=True).iter_lines(chunk_size=1 << 20)
+
+    def create(self, *objects: Object) -> None:
+        """Creates nodes and pods, with the status that a kubelet would have written."""
+        for item in objects:
+            if item["kind"] == "Node":
+                self.call("POST", NODES, item)
+                continue
+            self.call("POST", PODS, item)
+            if "status" in item:
+                self.call("PATCH", f"{PODS}/{item['metadata']['name']}/status", {"status": item["status"]})
+
+    def delete_pod(self, name: str) -> None:
+        self.call("DELETE", f"{PODS}/{name}?gracePeriodSeconds=0")
+
+    def clear(self) -> None:
+        self.call("DELETE", PODS, {"kind": "DeleteOptions", "apiVersion": "v1", "gracePeriodSeconds": 0})
+        self.call("DELETE", NODES)
+
+
+class Cluster:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.authority = trustme.CA()
+        self.token = secrets.token_hex(16)
+        self._etcd_url = f"http://127.0.0.1:{free_port()}"
+        self._running = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._write_credentials()
+        with ExitStack() as self._running:
+            self._running.enter_context(self._start_etcd())
+            self.api = self.add_api_server()
+            self.kubeconfig = self.write_kubeconfig(self.folder / "kubeconfig")
+            self._running = self._running.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def _write_credentials(self) -> None:
+        certificate = self.authority.issue_cert("127.0.0.1")
+        self.authority.cert_pem.write_to_path(self.folder / "ca.crt")
+        certificate.cert_chain_pems[0].write_to_path(self.folder / "server.crt")
+        certificate.private_key_pem.write_to_path(self.folder / "server.key")
+        (self.folder / "tokens.csv").write_text(f"{self.token},admin,1,system:masters\n")
+
+    def _start_etcd(self) -> Process:
+        command = [
+            program("etcd"),
+            f"--data-dir={self.folder}/etcd",
+            f"--listen-client-urls={self._etcd_url}",
+            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
+            "--unsafe-no-fsync",
+        ]
+        return Process(command, self.folder / "etcd.log")
+
+    def add_api_server(self) -> ApiServer:
+        server = ApiServer(self.folder, self._etcd_url, self.token)
+        server.start()
+        self._running.callback(server.kill)
+        return server
+
+    def start_scheduler(self) -> Process:
+        command = [program("kube-scheduler"), f"--kubeconfig={self.kubeconfig}"]
+        return Process([*command, "--leader-elect=false", "--secure-port=0"], self.folder / "scheduler.log")
+
+    def write_kubeconfig(
+        self, path: Path, *, user: Mapping[str, object] | None = None, port: int | None = None
+    ) -> Path:
+        server = f"https://127.0.0.1:{port or self.api.port}"
+        cluster = {"server": server, "certificate-authority": str(self.folder / "ca.crt")}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "lab",
+            "clusters": [{"name": "lab", "cluster": cluster}],
+            "users": [{"name": "lab", "user": {"token": self.token} if user is None else user}],
+            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab"}}],
+        }
+        path.write_text(json.dumps(config))
+        return path
+
+    def service_account(self, verbs: Mapping[str, list[str]]) -> tuple[str, str]:
+        """The path and the token of a new account that may use just these verbs on each resource."""
+        name = f"account-{secrets.token_hex(4)}"
+        accounts = "/api/v1/namespaces/default/serviceaccounts"
+        metadata = {"metadata": {"name": name}}
+        rules = [{"apiGroups": [""], "resources": [kind], "verbs": may} for kind, may in verbs.items()]
+        binding = {
+            "roleRef": {"kind": "ClusterRole", "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": "default"}],
+        }
+        self.api.call("POST", accounts, metadata)
+        self.api.call("POST", f"{RBAC}/clusterroles", metadata | {"rules": rules})
+        self.api.call("POST", f"{RBAC}/clusterrolebindings", metadata | binding)
+        issued = self.api.call("POST", f"{accounts}/{name}/token", {"spec": {}})
+        return f"{accounts}/{name}", issued["status"]["token"]

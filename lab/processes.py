@@ -1,0 +1,58 @@
+"""Child processes that write to a log file, and waiting for them."""
+
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Self, TypeVar
+
+T = TypeVar("T")
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def wait_for(check: Callable[[], T | None], *, seconds: float = 30, pause: float = 0.02) -> T:
+    """The first true result of `check`."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"{check} did not hold within {seconds} s")
+        time.sleep(pause)
+    return result
+
+
+class Process:
+    def __init__(self, command: Sequence[str], log: Path, *, env: Mapping[str, str] | None = None) -> None:
+        self._log = log
+        with log.open("ab") as output:
+            self.child = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env
+            )
+
+    @property
+    def output(self) -> str:
+        return self._log.read_text(errors="replace")
+
+    def require_alive(self) -> None:
+        if self.child.poll() is not None:
+            raise RuntimeError(f"{self.child.args!r} exited:\n{self.output[-3000:]}")
+
+    def memory_mib(self, field: str = "VmHWM") -> float:
+        """Peak resident memory, or with `VmRSS` the present figure."""
+        lines = Path(f"/proc/{self.child.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+    def kill(self) -> None:
+        self.child.kill()
+        self.child.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()

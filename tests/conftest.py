@@ -1,0 +1,56 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from lab.cluster import Cluster
+from lab.programs import MissingProgramError, program
+from lab.server import Server
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def programs():
+    try:
+        for name in ("etcd", "kube-apiserver", "kube-scheduler", "kubectl", "grpcurl"):
+            program(name)
+    except MissingProgramError as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+    return program
+
+
+@pytest.fixture(scope="session")
+def shared_cluster(programs, tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        boxed = {"metadata": {"name": "boxed"}, "handler": "boxed", "overhead": {"podFixed": {"cpu": "250m"}}}
+        cluster.api.call("POST", "/apis/node.k8s.io/v1/runtimeclasses", boxed)
+        yield cluster
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    """A real control plane with no node and no pod."""
+    yield shared_cluster
+    shared_cluster.api.clear()
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts `resourcereader serve` with the given flags."""
+    started = []
+    with ExitStack() as stack:
+
+        def start(*flags, ready=True, port=None):
+            server = stack.enter_context(Server(tmp_path, *flags, port=port))
+            started.append(server)
+            server.wait_until_ready() if ready else server.wait_until_listening()
+            return server
+
+        yield start
+    for server in started:
+        assert "Traceback" not in server.output, server.output
