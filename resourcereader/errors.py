@@ -1,0 +1,22 @@
+"""Failures that a user can act on. Each carries one plain message."""
+
+
+class ResourceReaderError(Exception):
+    """The base of every error that this project raises on purpose."""
+
+
+class UnavailableError(ResourceReaderError):
+    """No trustworthy answer exists now. Asking again later may work."""
+
+
+class InputError(ResourceReaderError, ValueError):
+    """A file or an argument is wrong. Asking again will not help."""
+
+
+class RefusedError(ResourceReaderError):
+    """A server understood the call and said no."""
+
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code
+        """The name of the gRPC status, such as `PERMISSION_DENIED`."""

@@ -1,0 +1,1 @@
+"""The wire contract: modules generated from `proto/`, and conversions to and from them."""
