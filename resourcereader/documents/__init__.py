@@ -1,0 +1,1 @@
+"""Reading JSON and YAML files as people save them, within limits."""

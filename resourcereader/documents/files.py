@@ -1,0 +1,70 @@
+"""From a path to text."""
+
+import codecs
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from resourcereader.errors import InputError
+
+STDIN = "-"
+MIB = 1 << 20
+
+_UNDECODED_BYTE = re.compile(r"[\udc80-\udcff]")
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+@contextmanager
+def naming_file(path: str) -> Iterator[None]:
+    """Puts the file's name before any complaint about its content."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{'standard input' if path == STDIN else path}: {error}") from None
+
+
+def read_text(path: str, *, max_mib: int, strip: Callable[[str], str] = lambda text: text) -> str:
+    """`strip` takes out the parts that need not be text."""
+    try:
+        # Unbuffered: a daemon thread that waits inside `sys.stdin` makes the interpreter abort at exit.
+        source = sys.stdin.fileno() if path == STDIN else Path(path)
+        with open(source, "rb", buffering=0, closefd=path != STDIN) as stream:
+            data = _read_within(stream, max_mib)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from None
+    text = strip(_decode(data))
+    if not text.isascii() and (bad := _UNDECODED_BYTE.search(text)):
+        line = text.count("\n", 0, bad.start()) + 1
+        raise InputError(f"line {line}: is not UTF-8 text; save the file as UTF-8")
+    return text
+
+
+def _read_within(stream: BinaryIO, max_mib: int) -> bytearray:
+    data = bytearray()
+    size = os.fstat(stream.fileno()).st_size
+    while max(size, len(data)) <= max_mib * MIB:
+        if not (chunk := stream.read(MIB)):
+            return data
+        data += chunk
+    raise InputError(f"is larger than the limit of {max_mib} MiB")
+
+
+def _decode(data: bytearray) -> str:
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and 0 in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        # Files that were joined with `cat` have a byte order mark at each seam.
+        return data.decode(encoding, "surrogateescape").replace("\ufeff", "")
+    except UnicodeDecodeError:
+        raise InputError(f"is not valid {encoding.upper()}; save the file as UTF-8") from None

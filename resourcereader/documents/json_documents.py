@@ -1,0 +1,85 @@
+"""JSON values that follow one another, as `kubectl` prints them."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+
+from resourcereader.errors import InputError
+from resourcereader.text import quoted
+
+_SPACE = re.compile(r"[ \t\r\n]*")
+
+
+def _mapping(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise InputError(f"the key {quoted(key)} appears twice")
+            seen.add(key)
+    return mapping
+
+
+class JsonDocuments:
+    """Walks the outer object by hand, so that a long `items` list is never in memory unshrunk."""
+
+    def __init__(self, text: str, shrink_item: Callable[[object], object]) -> None:
+        self._text = text
+        self._shrink_item = shrink_item
+        self._position = 0
+        self._decoder = json.JSONDecoder(
+            object_pairs_hook=_mapping, parse_float=str, parse_int=str, parse_constant=str
+        )
+
+    def __iter__(self) -> Iterator[object]:
+        try:
+            while upcoming := self._peek():
+                yield self._outer_object() if upcoming == "{" else self._items()
+        except json.JSONDecodeError as error:
+            cause = error.msg.removesuffix(" at").removesuffix(" starting")
+            if not self._text[error.pos :].strip():
+                cause = "the file ends too early"
+            raise InputError(f"line {error.lineno}, column {error.colno}: invalid JSON: {cause}") from None
+        except RecursionError:
+            raise InputError("is nested too deeply") from None
+
+    def _outer_object(self) -> dict[str, object]:
+        pairs = []
+        for _ in self._members("{", "}"):
+            if self._peek() != '"':
+                raise json.JSONDecodeError("Expecting a key in double quotes", self._text, self._position)
+            key = str(self._value())
+            self._expect(":")
+            pairs.append((key, self._items() if key == "items" else self._value()))
+        return _mapping(pairs)
+
+    def _items(self) -> object:
+        if self._peek() != "[":
+            return self._value()
+        return [self._shrink_item(self._value()) for _ in self._members("[", "]")]
+
+    def _members(self, opening: str, closing: str) -> Iterator[None]:
+        """Stops at each member, for the caller to read it."""
+        self._expect(opening)
+        if self._peek() != closing:
+            yield
+            while self._peek() == ",":
+                self._position += 1
+                yield
+        self._expect(closing)
+
+    def _value(self) -> object:
+        self._peek()
+        value, self._position = self._decoder.raw_decode(self._text, self._position)
+        return value
+
+    def _expect(self, char: str) -> None:
+        if self._peek() != char:
+            raise json.JSONDecodeError(f"Expecting {char!r}", self._text, self._position)
+        self._position += 1
+
+    def _peek(self) -> str:
+        if space := _SPACE.match(self._text, self._position):
+            self._position = space.end()
+        return self._text[self._position : self._position + 1]

@@ -1,0 +1,36 @@
+"""From text to documents, whichever of the two formats it is in."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from resourcereader.documents.files import MIB
+from resourcereader.documents.json_documents import JsonDocuments
+from resourcereader.documents.yaml_documents import YamlDocuments
+from resourcereader.errors import InputError
+
+_LOOKS_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+
+
+def parse_documents(
+    text: str, *, shrink_item: Callable[[object], object] = lambda item: item
+) -> list[object]:
+    """Every document that is not empty.
+
+    Numbers stay text, so that nothing passes through a float. So do YAML's booleans, since only the
+    field knows whether `no` is one. `shrink_item` replaces each member of a top-level `items` list.
+    """
+    if not _LOOKS_LIKE_JSON.match(text):
+        return _yaml(text, shrink_item)
+    try:
+        return list(JsonDocuments(text, shrink_item))
+    except InputError:
+        # YAML forgives the comments and trailing commas of JSON written by hand, but is slow on a dump.
+        if len(text) <= MIB:
+            with suppress(InputError):
+                return _yaml(text, shrink_item)
+        raise
+
+
+def _yaml(text: str, shrink_item: Callable[[object], object]) -> list[object]:
+    return [document for document in YamlDocuments(text, shrink_item) if document is not None]

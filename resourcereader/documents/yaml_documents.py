@@ -1,0 +1,100 @@
+"""YAML documents, built from the parser's events.
+
+PyYAML's own loaders turn `0.1` into a float, keep only the last of two equal keys, and put no limit on
+nesting or aliases.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import yaml
+
+from resourcereader.errors import InputError
+from resourcereader.text import quoted
+
+MAX_DEPTH = 100
+MAX_ALIASED_BYTES = 64 << 20
+_VALUE_OVERHEAD_BYTES = 32
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+
+
+class YamlDocuments:
+    def __init__(self, text: str, shrink_item: Callable[[object], object]) -> None:
+        self._text = text
+        self._shrink_item = shrink_item
+        self._anchors: dict[str, tuple[object, int]] = {}
+        self._size = 0
+        self._aliased = 0
+
+    def __iter__(self) -> Iterator[object]:
+        self._events = yaml.parse(self._text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        try:
+            for event in self._events:
+                if isinstance(event, yaml.DocumentStartEvent):
+                    yield self._value(next(self._events), depth=0)
+        except yaml.MarkedYAMLError as error:
+            raise _at(error.problem_mark, f"invalid YAML: {error.problem} {error.context or ''}") from None
+        except yaml.YAMLError:
+            raise InputError("holds control characters, so it is neither YAML nor JSON") from None
+
+    def _value(self, event: Any, depth: int, *, is_items: bool = False) -> object:
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        size_before = self._size
+        self._size += _VALUE_OVERHEAD_BYTES
+        value: object
+        if isinstance(event, yaml.ScalarEvent):
+            self._size += len(event.value)
+            value = None if not event.style and event.value in _NULLS else event.value
+        elif depth >= MAX_DEPTH:
+            raise _at(event.start_mark, f"is nested more than {MAX_DEPTH} levels deep")
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self._mapping(depth)
+        else:
+            members = (self._value(member, depth + 1) for member in self._until(yaml.SequenceEndEvent))
+            value = list(map(self._shrink_item, members) if is_items else members)
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._size - size_before)
+        return value
+
+    def _alias(self, event: Any) -> object:
+        if event.anchor not in self._anchors:
+            raise _at(event.start_mark, f"the alias {quoted(event.anchor)} has no anchor before it")
+        value, size = self._anchors[event.anchor]
+        self._size += size
+        self._aliased += size
+        if self._aliased > MAX_ALIASED_BYTES:
+            raise _at(event.start_mark, f"aliases expand to more than {MAX_ALIASED_BYTES >> 20} MiB")
+        return value
+
+    def _mapping(self, depth: int) -> dict[str, object]:
+        mapping: dict[str, object] = {}
+        for event in self._until(yaml.MappingEndEvent):
+            key = self._value(event, depth + 1)
+            if not isinstance(key, str):
+                raise _at(event.start_mark, "a key must be text")
+            if key in mapping:
+                hint = "; separate documents with a line of ---" if key == "apiVersion" else ""
+                raise _at(event.start_mark, f"the key {quoted(key)} appears twice{hint}")
+            mapping[key] = self._value(next(self._events), depth + 1, is_items=(depth, key) == (0, "items"))
+            if key == "<<":
+                mapping[key] = _merged(mapping[key], event)
+        inherited = mapping.pop("<<", None)
+        return inherited | mapping if isinstance(inherited, dict) else mapping
+
+    def _until(self, end: type) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), end):
+            yield event
+
+
+def _merged(sources: object, event: Any) -> dict[str, object]:
+    merged: dict[str, object] = {}
+    for source in reversed(sources if isinstance(sources, list) else [sources]):
+        if not isinstance(source, dict):
+            raise _at(event.start_mark, "<< merges only mappings")
+        merged.update(source)
+    return merged
+
+
+def _at(mark: Any, cause: str) -> InputError:
+    return InputError(f"line {mark.line + 1}, column {mark.column + 1}: {cause.strip()}")
