@@ -1,0 +1,26 @@
+"""Where a cluster is, and what gets a request in."""
+
+import ssl
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterLocation:
+    """With no kubeconfig, the places that kubectl tries, then the pod's service account."""
+
+    kubeconfig: str | None = None
+    context: str | None = None
+    service_account: str = "/var/run/secrets/kubernetes.io/serviceaccount"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Access:
+    url: str
+    tls: ssl.SSLContext
+    tls_server_name: str | None
+    authorization: str = field(repr=False)
+    proxy: str | None = field(repr=False)
+    origin: str
+    """Where the credentials came from, for messages."""
+    expires_at: float
+    """When to load them again, in seconds since the epoch."""

@@ -1,0 +1,121 @@
+"""The two requests that an informer makes, with the encoding hidden."""
+
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Generic
+
+from aiohttp import ClientResponse
+from google.protobuf.message import DecodeError
+
+from resourcereader.changes import T
+from resourcereader.kube import json_stream, protobuf_stream
+from resourcereader.kube.api import ApiClient
+from resourcereader.kube.kind import Kind
+from resourcereader.kube.stream import ListEnd, WatchEvent
+
+log = logging.getLogger(__name__)
+
+PAGE_SIZE = 500
+# The API server gives up on a request after 60 s, and may be silent until then.
+LIST_SILENCE_SECONDS = 65
+
+Update = tuple[WatchEvent, T | None]
+"""An event, and the object that exists after it."""
+
+
+class Collection(Generic[T]):
+    def __init__(self, api: ApiClient, kind: Kind[T]) -> None:
+        self.unreadable = 0
+        """How many objects were passed over because the kind's decoder refused them."""
+        self._api = api
+        self._kind = kind
+
+    async def list(self, not_older_than: str | None, receive: Callable[[T], None]) -> str:
+        """Hands over every object, and returns the list's version.
+
+        With a version the API server answers from its cache, in one piece. With None it gives the very
+        latest state, which may come from etcd. JSON is always asked for that way, since only that is paged.
+        """
+        if self._kind.from_protobuf is None:
+            query = {"limit": str(PAGE_SIZE)}
+        elif not_older_than is None:
+            query = {}
+        else:
+            query = {"resourceVersion": not_older_than, "resourceVersionMatch": "NotOlderThan"}
+        while (end := await self._page(query, receive)).next_page:
+            query = {"limit": str(PAGE_SIZE), "continue": end.next_page}
+        return end.version
+
+    async def _page(self, query: dict[str, str], receive: Callable[[T], None]) -> ListEnd:
+        async with self._get("list", query, LIST_SILENCE_SECONDS) as response:
+            splitter = (
+                protobuf_stream.ListSplitter() if _is_protobuf(response) else json_stream.ListSplitter()
+            )
+            decode = self._decoder(response)
+
+            def hand_over(items: Iterable[bytes]) -> None:
+                for raw in items:
+                    if (item := decode(raw)) is not None:
+                        receive(item)
+
+            async for chunk in response.content.iter_any():
+                hand_over(splitter.feed(chunk))
+            rest, end = splitter.finish()
+            hand_over(rest)
+            return end
+
+    @asynccontextmanager
+    async def watch(
+        self, version: str, *, seconds: int, silence_seconds: float
+    ) -> AsyncIterator[AsyncIterator[Iterator[Update[T]]]]:
+        """Entered once the server has accepted. Gives the updates in the batches in which they arrive."""
+        query = {
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(seconds),
+        }
+        async with self._get("watch", query, silence_seconds) as response:
+            splitter = (
+                protobuf_stream.WatchSplitter() if _is_protobuf(response) else json_stream.WatchSplitter()
+            )
+            decode = self._decoder(response)
+
+            def updates(chunk: bytes) -> Iterator[Update[T]]:
+                for event in splitter.feed(chunk):
+                    yield event, decode(event.raw) if event.type in ("ADDED", "MODIFIED") else None
+
+            yield (updates(chunk) async for chunk in response.content.iter_any())
+
+    def _get(
+        self, verb: str, query: dict[str, str], silence_seconds: float
+    ) -> AbstractAsyncContextManager[ClientResponse]:
+        kind = self._kind
+        selectors = {"fieldSelector": kind.field_selector, "labelSelector": kind.label_selector}
+        preferred = f"{protobuf_stream.CONTENT_TYPE}, " if kind.from_protobuf else ""
+        return self._api.get(
+            kind.path,
+            query | {name: selector for name, selector in selectors.items() if selector},
+            accept=preferred + json_stream.CONTENT_TYPE,
+            silence_seconds=silence_seconds,
+            needs=f"{verb} {kind.plural}",
+        )
+
+    def _decoder(self, response: ClientResponse) -> Callable[[bytes], T | None]:
+        kind = self._kind
+        decode = kind.from_protobuf if kind.from_protobuf and _is_protobuf(response) else kind.from_json
+
+        def decode_or_skip(raw: bytes) -> T | None:
+            try:
+                return decode(raw)
+            except (ValueError, DecodeError, RecursionError) as error:
+                self.unreadable += 1
+                log.warning("passing over one of the %s, which cannot be read: %s", kind.plural, error)
+                return None
+
+        return decode_or_skip
+
+
+def _is_protobuf(response: ClientResponse) -> bool:
+    return response.content_type == protobuf_stream.CONTENT_TYPE

@@ -1,0 +1,68 @@
+"""Feeds a local monitor from a live cluster, and tells it when the state is too old to trust."""
+
+import asyncio
+import logging
+from typing import Any
+
+from resourcereader.kube.access import ClusterLocation
+from resourcereader.kube.api import ApiClient
+from resourcereader.kube.credentials import Credentials
+from resourcereader.kube.informer import WATCH_SECONDS, Informer
+from resourcereader.kube.nodes_and_pods import NODES, PODS
+from resourcereader.monitor import STILL_READING, LocalMonitor
+from resourcereader.reader import DEFAULT_MAX_STALENESS
+from resourcereader.tasks import run_together
+
+log = logging.getLogger(__name__)
+
+
+class ClusterFeed:
+    def __init__(
+        self,
+        monitor: LocalMonitor,
+        location: ClusterLocation,
+        *,
+        max_staleness: float = DEFAULT_MAX_STALENESS,
+    ) -> None:
+        self._monitor = monitor
+        self._max_staleness = max_staleness
+        self._api = ApiClient(Credentials(location))
+        self._expiry: asyncio.TimerHandle | None = None
+        # A dead connection shows only when its watch outstays its time, so that must fit in the limit.
+        seconds = max(1, int(min(WATCH_SECONDS, max_staleness / 2)))
+        shared: dict[str, Any] = {"on_status": self._review, "watch_seconds": seconds}
+        self.informers: tuple[Informer[Any], ...] = (
+            Informer(self._api, NODES, on_change=monitor.apply_nodes, **shared),
+            Informer(self._api, PODS, on_change=monitor.apply_pods, **shared),
+        )
+
+    async def run(self) -> None:
+        try:
+            async with self._api:
+                await run_together(*(informer.run() for informer in self.informers))
+        finally:
+            self._cancel_expiry()
+
+    def _review(self) -> None:
+        self._cancel_expiry()
+        outages = [informer.outage for informer in self.informers if informer.outage]
+        oldest = min(outages, key=lambda outage: outage.since, default=None)
+        if not all(informer.synced for informer in self.informers):
+            self._monitor.set_unknown(STILL_READING + (f": {oldest.cause}" if oldest else ""))
+            return
+        loop = asyncio.get_running_loop()
+        if oldest is not None and loop.time() >= oldest.since + self._max_staleness:
+            self._expire(oldest.cause)
+            return
+        self._monitor.set_unknown(None)
+        if oldest is not None:
+            self._expiry = loop.call_at(oldest.since + self._max_staleness, self._expire, oldest.cause)
+
+    def _expire(self, cause: str) -> None:
+        reason = f"the cluster's state is more than {self._max_staleness:g} s old: {cause}"
+        log.error("%s", reason)
+        self._monitor.set_unknown(reason)
+
+    def _cancel_expiry(self) -> None:
+        if self._expiry is not None:
+            self._expiry.cancel()
