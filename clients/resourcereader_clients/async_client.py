@@ -1,0 +1,44 @@
+"""The asyncio client."""
+
+from collections.abc import AsyncGenerator
+from typing import Self
+
+from resourcereader.reader import Offer
+from resourcereader_clients import calls
+from resourcereader_clients.channel import DEFAULT_CONNECT_TIMEOUT, DEFAULT_TIMEOUT
+from resourcereader_clients.session import Session
+from resourcereader_clients.transports import AsyncTransport
+
+
+class AsyncClient:
+    """`Client` for asyncio, with the same methods and promises. Create and use it on one event loop."""
+
+    def __init__(
+        self,
+        address: str,
+        *,
+        timeout: float = DEFAULT_TIMEOUT,
+        connect_timeout: float = DEFAULT_CONNECT_TIMEOUT,
+    ) -> None:
+        self._session = Session(AsyncTransport, address, timeout=timeout, connect_timeout=connect_timeout)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def read(self, cluster_id: str = "") -> Offer:
+        return await self._session.call(calls.read(cluster_id))
+
+    async def remove_cluster(self, cluster_id: str) -> None:
+        await self._session.call(calls.remove_cluster(cluster_id))
+
+    def subscribe(self) -> AsyncGenerator[str, None]:
+        return self._session.subscribe()
+
+    def watch(self, cluster_id: str = "") -> AsyncGenerator[Offer, None]:
+        return self._session.watch(cluster_id)

@@ -1,0 +1,73 @@
+"""The blocking client."""
+
+from collections.abc import AsyncGenerator, Awaitable, Generator
+from typing import Self, TypeVar, cast
+
+from resourcereader.reader import Offer
+from resourcereader_clients import calls
+from resourcereader_clients.channel import DEFAULT_CONNECT_TIMEOUT, DEFAULT_TIMEOUT
+from resourcereader_clients.session import Session
+from resourcereader_clients.transports import BlockingTransport
+
+T = TypeVar("T")
+
+
+class Client:
+    """Talks to any `resource_reader` server at `HOST:PORT`.
+
+    A call is tried again while the server is unavailable, for `timeout` seconds in all, and then raises
+    `UnavailableError`. A refusal raises `RefusedError` at once. Streams reconnect for ever.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        *,
+        timeout: float = DEFAULT_TIMEOUT,
+        connect_timeout: float = DEFAULT_CONNECT_TIMEOUT,
+    ) -> None:
+        self._session = Session(BlockingTransport, address, timeout=timeout, connect_timeout=connect_timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Also ends the streams, and may be called from another thread to do so."""
+        _finish(self._session.close())
+
+    def read(self, cluster_id: str = "") -> Offer:
+        """The peer's offer. The empty id gets that of a peer with no pods here."""
+        return _finish(self._session.call(calls.read(cluster_id)))
+
+    def remove_cluster(self, cluster_id: str) -> None:
+        _finish(self._session.call(calls.remove_cluster(cluster_id)))
+
+    def subscribe(self) -> Generator[str, None, None]:
+        """Ids whose offer changed. `ALL_CLUSTERS` comes first, and again after each reconnection."""
+        return _iterate(self._session.subscribe())
+
+    def watch(self, cluster_id: str = "") -> Generator[Offer, None, None]:
+        """The peer's offer now, and then each different one."""
+        return _iterate(self._session.watch(cluster_id))
+
+
+def _finish(work: Awaitable[T]) -> T:
+    """Over the blocking transport nothing suspends, so the first step of a coroutine is all of it."""
+    try:
+        next(work.__await__())
+    except StopIteration as done:
+        return cast(T, done.value)
+    raise AssertionError("a blocking call was suspended")
+
+
+def _iterate(items: AsyncGenerator[T, None]) -> Generator[T, None, None]:
+    try:
+        while True:
+            yield _finish(anext(items))
+    except StopAsyncIteration:
+        return
+    finally:
+        _finish(items.aclose())

@@ -1,0 +1,24 @@
+"""A line on the terminal while a command waits."""
+
+import asyncio
+import sys
+from collections.abc import Callable
+
+from rich.console import Console
+from rich.text import Text
+
+from resourcereader.text import printable
+
+_QUIET_SECONDS = 0.5
+_REFRESH_SECONDS = 0.1
+
+
+async def show_progress(describe: Callable[[], str]) -> None:
+    """Runs until cancelled, and leaves nothing behind. Silent in a pipe and for a short wait."""
+    if not sys.stderr.isatty():
+        return
+    await asyncio.sleep(_QUIET_SECONDS)
+    with Console(stderr=True).status("") as status:
+        while True:
+            status.update(Text(printable(describe())))
+            await asyncio.sleep(_REFRESH_SECONDS)

@@ -1,0 +1,23 @@
+from typing import Any
+
+import click
+
+from resourcereader_clients.commands.offer_view import offer_data, offer_table
+from resourcereader_clients.commands.options import cluster_id_option, output_option
+from resourcereader_clients.commands.output import print_data, print_rich
+from resourcereader_clients.commands.source import Source, source_options
+
+
+@click.command()
+@source_options
+@cluster_id_option
+@output_option
+def read(cluster_id: str, output: str, **source: Any) -> None:
+    """Print what a peer is offered now."""
+    offer = Source(**source).ask(
+        lambda client: client.read(cluster_id), lambda chain: chain.reader.read(cluster_id)
+    )
+    if output == "table":
+        print_rich(offer_table(offer))
+    else:
+        print_data(offer_data(offer), output)

@@ -1,0 +1,22 @@
+import click
+
+from resourcereader.address import Address
+from resourcereader.text import printable
+from resourcereader_clients.client import Client
+from resourcereader_clients.commands.options import CLUSTER_ID, server_option, timeout_option
+
+
+@click.command()
+@server_option
+@click.option("--cluster-id", type=CLUSTER_ID, required=True, help="The peer to forget.")
+@timeout_option
+def remove(server: Address, cluster_id: str, timeout: float) -> None:
+    """Make a server forget a peer.
+
+    The peer's pods are not touched, and count for as long as they exist.
+    """
+    if not cluster_id:
+        raise click.UsageError("--cluster-id is empty")
+    with Client(str(server), timeout=timeout) as client:
+        client.remove_cluster(cluster_id)
+    click.echo(f"{server} has forgotten {printable(cluster_id)}")

@@ -1,0 +1,3 @@
+from resourcereader.cli import main
+
+main()

@@ -1,0 +1,75 @@
+"""Command-line options that more than one package uses."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from resourcereader.address import Address
+from resourcereader.errors import InputError
+from resourcereader.share import parse_share
+from resourcereader.text import quoted
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Parsed(click.ParamType[object]):
+    """An option's type, from a function that raises `InputError`."""
+
+    def __init__(self, name: str, parse: Callable[[str], object]) -> None:
+        self.name = name
+        self._parse = parse
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
+        try:
+            return self._parse(value) if isinstance(value, str) else value
+        except InputError as error:
+            self.fail(str(error), param, ctx)
+
+
+def _parse_seconds(text: str) -> float:
+    try:
+        seconds = float(text.removesuffix("s"))
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds <= 10**8:
+        raise InputError(f"{quoted(text)} is not a number of seconds")
+    return seconds
+
+
+ADDRESS = Parsed("host:port", Address.parse)
+SECONDS = Parsed("seconds", _parse_seconds)
+
+
+def together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def cluster_options(command: F) -> F:
+    return together(
+        click.option("--kubeconfig", metavar="FILE", help="The cluster to read."),
+        click.option(
+            "--context", metavar="NAME", help="A context of the kubeconfig other than its current one."
+        ),
+        click.option(
+            "--snapshot", metavar="FILE", help="kubectl's output in place of a cluster; - is stdin."
+        ),
+        click.option(
+            "--share", type=Parsed("percent", parse_share), help="How much to offer.  [default: 100]"
+        ),
+    )(command)
+
+
+def daemon_options(command: F) -> F:
+    levels = click.Choice(["debug", "info", "warning", "error"])
+    return together(
+        click.option("--http-listen", type=ADDRESS, help="Serve /healthz, /readyz and /metrics here."),
+        click.option("--log-format", type=click.Choice(["text", "json"]), default="text"),
+        click.option("--log-level", type=levels, default="info"),
+    )(command)

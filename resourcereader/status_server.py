@@ -1,0 +1,44 @@
+"""/healthz, /readyz and /metrics."""
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
+
+from resourcereader.address import Address, check_can_listen
+from resourcereader.text import printable
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def serving_status(
+    address: Address, *, why_not_ready: Callable[[], Awaitable[str | None]], registry: CollectorRegistry
+) -> AsyncIterator[None]:
+    async def healthz(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def readyz(_: web.Request) -> web.Response:
+        if (reason := await why_not_ready()) is None:
+            return web.Response(text="ok\n")
+        return web.Response(status=HTTPStatus.SERVICE_UNAVAILABLE, text=printable(reason) + "\n")
+
+    async def metrics(_: web.Request) -> web.Response:
+        return web.Response(
+            body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
+        )
+
+    app = web.Application()
+    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", metrics)])
+    check_can_listen(address, flag="--http-listen")
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, address.host, address.port).start()
+        log.info("serving HTTP on %s", address.with_port(runner.addresses[0][1]))
+        yield
+    finally:
+        await runner.cleanup()
