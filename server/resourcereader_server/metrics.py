@@ -1,0 +1,37 @@
+"""The server's metrics. No label takes its value from a caller."""
+
+from collections.abc import Iterator
+
+from prometheus_client import Metric
+
+from resourcereader.kube.feed import ClusterFeed
+from resourcereader.metrics import family, file_metrics, informer_metrics
+from resourcereader.reader import Offer
+from resourcereader.snapshot import SnapshotFeed
+from resourcereader_clients.chain import Chain
+from resourcereader_server.announcer import Announcer
+from resourcereader_server.offer_book import OfferBook
+from resourcereader_server.readiness import Readiness
+from resourcereader_server.service import ReaderService
+
+
+def server_metrics(
+    *, chain: Chain, book: OfferBook, announcer: Announcer, service: ReaderService, readiness: Readiness
+) -> Iterator[Metric]:
+    calls = [(*labels, count) for labels, count in service.calls.items()]
+    offer = book.anonymous.answer
+    amounts = [
+        (pool.name, pool.prefix, resource, quantity.value)
+        for pool in (offer.pools if isinstance(offer, Offer) else ())
+        for resource, quantity in pool.resources.items()
+    ]
+    yield family("ready", "1 while offers are served.", [], [(readiness.last_reason is None,)])
+    yield family("offer", "What a peer with no pods is offered.", ["pool", "prefix", "resource"], amounts)
+    yield family("calls_total", "Finished RPCs.", ["method", "status"], calls)
+    yield family("notifications_total", "Messages sent on streams.", [], [(service.notifications,)])
+    yield family("streams", "Open streams.", [], [(len(announcer),)])
+    yield family("peers", "Cluster ids that are remembered.", [], [(len(book),)])
+    if isinstance(chain.feed, ClusterFeed):
+        yield from informer_metrics(chain.feed.informers)
+    if isinstance(chain.feed, SnapshotFeed):
+        yield from file_metrics({"snapshot": chain.feed.file})

@@ -1,0 +1,109 @@
+"""Each peer's latest answer: cached, encoded once, and compared with the one before."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from resourcereader.errors import RefusedError, ResourceReaderError, UnavailableError
+from resourcereader.reader import ALL_CLUSTERS, Offer, ResourceReader
+from resourcereader.recent_peers import RecentPeers
+from resourcereader.wire.offers import offer_to_wire
+from resourcereader_server.withdrawals import Offered, with_withdrawals
+
+# Peers are read this many at a time: upstream calls overlap, and other work gets a turn in between.
+_PEERS_AT_ONCE = 8
+
+
+@dataclass(slots=True)
+class Entry:
+    cluster_id: str
+    answer: Offer | ResourceReaderError | None = None
+    offered: Offered = field(default_factory=dict)
+    read_in: int | None = None
+    """The generation of `answer`. Each notification from the reader starts a new one."""
+    cacheable: bool = False
+    unannounced: bool = False
+    encoded: bytes | None = None
+
+    def offer(self) -> Offer:
+        if isinstance(self.answer, Offer):
+            return self.answer
+        raise (self.answer or UnavailableError("the offer has not been read yet")).with_traceback(None)
+
+    def reply(self) -> bytes:
+        if self.encoded is None:
+            self.encoded = offer_to_wire(self.offer()).SerializeToString(deterministic=True)
+        return self.encoded
+
+
+class OfferBook:
+    def __init__(self, reader: ResourceReader) -> None:
+        self.unsettled = asyncio.Event()
+        """Set when `settle` may have something to report."""
+        self.anonymous = Entry(ALL_CLUSTERS)
+        """Stands for every peer that has no entry, so it is never dropped."""
+        self._reader = reader
+        self._peers: RecentPeers[Entry] = RecentPeers()
+        self._generation = 0
+        self.unsettled.set()
+        reader.register(self._invalidate)
+
+    def __len__(self) -> int:
+        return len(self._peers)
+
+    async def current(self, cluster_id: str) -> Entry:
+        entry = self._entry(cluster_id)
+        if entry.read_in != self._generation or not entry.cacheable:
+            await self._refresh(entry)
+        return entry
+
+    async def remove(self, cluster_id: str) -> None:
+        # Liqo sends the empty id when it is told of a peer that it does not know.
+        if cluster_id != ALL_CLUSTERS:
+            self._peers.discard(cluster_id)
+            await self._reader.remove_cluster(cluster_id)
+
+    async def settle(self) -> list[Entry]:
+        """Brings every entry up to date, and returns those whose answer changed since the last call."""
+        self.unsettled.clear()
+        stale = [entry for entry in self._entries() if entry.read_in != self._generation]
+        for start in range(0, len(stale), _PEERS_AT_ONCE):
+            await asyncio.gather(*map(self._refresh, stale[start : start + _PEERS_AT_ONCE]))
+        changed = [entry for entry in self._entries() if entry.unannounced and entry.answer is not None]
+        for entry in changed:
+            entry.unannounced = False
+        return changed
+
+    def _entries(self) -> list[Entry]:
+        return [self.anonymous, *self._peers.values()]
+
+    def _entry(self, cluster_id: str) -> Entry:
+        if cluster_id == ALL_CLUSTERS:
+            return self.anonymous
+        return self._peers.get(cluster_id) or self._peers.put(cluster_id, Entry(cluster_id))
+
+    def _invalidate(self, cluster_id: str) -> None:
+        self._generation += 1
+        # A peer that has not asked here yet may hold an offer from another replica.
+        if (entry := self._entry(cluster_id)).answer is None:
+            entry.unannounced = True
+        self.unsettled.set()
+
+    async def _refresh(self, entry: Entry) -> None:
+        generation = self._generation
+        answer: Offer | ResourceReaderError
+        try:
+            answer, entry.offered = with_withdrawals(await self._reader.read(entry.cluster_id), entry.offered)
+        except (UnavailableError, RefusedError) as error:
+            answer = error.with_traceback(None)
+        if not _same(entry.answer, answer):
+            # Whoever finds the change marks it. A peer may read a value that is gone by the next round.
+            if entry.answer is not None:
+                entry.unannounced = True
+                self.unsettled.set()
+            entry.encoded = None
+        entry.answer, entry.read_in = answer, generation
+        entry.cacheable = isinstance(answer, Offer) and answer.cacheable
+
+
+def _same(old: Offer | ResourceReaderError | None, new: Offer | ResourceReaderError) -> bool:
+    return old == new if isinstance(new, Offer) else type(old) is type(new)

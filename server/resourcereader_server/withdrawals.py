@@ -1,0 +1,35 @@
+"""A peer keeps the old value of whatever a reply leaves out, so what has vanished must be sent as 0."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+
+from resourcereader.quantity import Quantity
+from resourcereader.reader import Offer, Pool, PoolKey
+
+MAX_VANISHED_POOLS = 256
+MAX_VANISHED_RESOURCES = 256
+
+_ZERO = Quantity(0)
+
+Offered = Mapping[PoolKey, Pool]
+"""Every pool that a peer has been offered, in its latest form."""
+
+
+def with_withdrawals(offer: Offer, offered: Offered) -> tuple[Offer, Offered]:
+    """The offer with its zeros, and what to remember for the next one."""
+    pools = [_with_vanished_resources(pool, offered.get(pool.key)) for pool in offer.pools]
+    present = {pool.key for pool in pools}
+    # The latest to vanish come first, so the limit drops those that were withdrawn longest ago.
+    vanished = islice((pool for key, pool in offered.items() if key not in present), MAX_VANISHED_POOLS)
+    pools += [replace(pool, resources=dict.fromkeys(pool.resources, _ZERO), own={}) for pool in vanished]
+    return replace(offer, pools=tuple(pools)), {pool.key: pool for pool in pools}
+
+
+def _with_vanished_resources(pool: Pool, before: Pool | None) -> Pool:
+    if before is None or before.resources.keys() <= pool.resources.keys():
+        return pool
+    vanished = islice(
+        (name for name in before.resources if name not in pool.resources), MAX_VANISHED_RESOURCES
+    )
+    return replace(pool, resources={**pool.resources, **dict.fromkeys(vanished, _ZERO)})
