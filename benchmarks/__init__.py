@@ -1,0 +1,1 @@
+"""Measurements against real parts. Run them with `make bench`."""

@@ -1,0 +1,25 @@
+"""Runs the named benchmarks, or all. Exits 1 if a target is missed."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import cluster
+
+BENCHMARKS = {"cluster": cluster.run}
+
+
+def main() -> None:
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if not BENCHMARKS.keys() >= set(names):
+        sys.exit(f"The benchmarks are: {', '.join(BENCHMARKS)}")
+    all_met = True
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            for figure in BENCHMARKS[name](Path(folder)):
+                print(figure, flush=True)
+                all_met &= figure.met
+    sys.exit(not all_met)
+
+
+main()

@@ -1,0 +1,28 @@
+"""Figures, and how they are shown."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import quantiles
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    measured: str
+    target: str = ""
+    met: bool = True
+
+    def __str__(self) -> str:
+        verdict = f"{self.target}: {'met' if self.met else 'MISSED'}" if self.target else ""
+        return f"{self.name:<52}{self.measured:<48}{verdict}".rstrip()
+
+
+def percentiles_ms(seconds: Sequence[float]) -> tuple[str, float]:
+    """A description, and the 99th percentile."""
+    cuts = quantiles((1000 * each for each in seconds), n=100, method="inclusive")
+    return f"p50 {cuts[49]:.1f} ms, p99 {cuts[98]:.1f} ms (n={len(seconds)})", cuts[98]
+
+
+def note(progress: str) -> None:
+    print(f"... {progress}", file=sys.stderr, flush=True)
