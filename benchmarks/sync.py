@@ -5,6 +5,7 @@ Each side has a process of its own, and has imported its modules before the cloc
 
 import asyncio
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -64,11 +65,10 @@ def _theirs(kubeconfig: str, pods: int) -> float:
 def main() -> None:
     side, kubeconfig, pods = sys.argv[1], sys.argv[2], int(sys.argv[3])
     seconds = asyncio.run(_ours(kubeconfig, pods)) if side == "ours" else _theirs(kubeconfig, pods)
-    print(
-        json.dumps(
-            {"seconds": seconds, "peak_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
-        )
-    )
+    peak_mib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(json.dumps({"seconds": seconds, "peak_mib": peak_mib}), flush=True)
+    # SharedInformer's threads cannot be stopped inside a watch, and can abort an orderly exit.
+    os._exit(0)
 
 
 if __name__ == "__main__":
