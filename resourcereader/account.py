@@ -20,6 +20,7 @@ class Contribution:
     free: Amounts
     own: Mapping[str, Amounts]
     """By peer."""
+    unusable: Unusable | None = None
 
 
 NOTHING = Contribution({}, {})
@@ -30,6 +31,10 @@ class NodeAccount:
     """Pods may be booked before their node is known, and stay booked after it has gone."""
 
     node: NodeRecord | None = None
+    pool: int | None = None
+    """The index of the node's pool, if it has one."""
+    tolerated: bool = False
+    """Whether that pool tolerates the node's taints."""
     held: dict[str, int] = field(default_factory=dict)
     held_by_peer: dict[str, Amounts] = field(default_factory=dict)
     counted: Contribution = NOTHING
@@ -46,12 +51,12 @@ class NodeAccount:
             self.held_by_peer[pod.peer] = own
 
 
-def why_unusable(node: NodeRecord, held: Amounts) -> Unusable | None:
+def why_unusable(node: NodeRecord, held: Amounts, *, tolerated: bool) -> Unusable | None:
     if not node.ready:
         return Unusable.NOT_READY
     if node.cordoned:
         return Unusable.CORDONED
-    if node.taints:
+    if not tolerated:
         return Unusable.TAINTED
     if held.get(PODS, 0) >= node.allocatable.get(PODS, 0):
         return Unusable.NO_POD_SLOT
@@ -72,12 +77,12 @@ def contribution(node: NodeRecord, account: NodeAccount) -> Contribution:
     held = account.held
     limits = lendable(node.allocatable, held)
     free = {}
-    if why_unusable(node, held) is None:
+    if (unusable := why_unusable(node, held, tolerated=account.tolerated)) is None:
         free = {name: left for name, units in limits.items() if (left := units - held.get(name, 0)) > 0}
     own = dict(account.held_by_peer)
     if not held.keys().isdisjoint(BATCH_OVERLAPS):
         own = {peer: _within_batch_figures(amounts, limits) for peer, amounts in own.items()}
-    return Contribution(free, own)
+    return Contribution(free, own, unusable)
 
 
 def _within_batch_figures(own: Amounts, limits: Amounts) -> Amounts:

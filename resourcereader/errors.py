@@ -20,3 +20,12 @@ class RefusedError(ResourceReaderError):
         super().__init__(message)
         self.code = code
         """The name of the gRPC status, such as `PERMISSION_DENIED`."""
+
+
+class LoopError(RefusedError):
+    """A call came back to a server that it had already passed through."""
+
+    def __init__(self, message: str, closes_at: str) -> None:
+        super().__init__(message, "FAILED_PRECONDITION")
+        self.closes_at = closes_at
+        """That server's id."""

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import click
 
 from resourcereader.address import Address
 from resourcereader.errors import InputError
-from resourcereader.share import parse_share
+from resourcereader.policy.share import parse_share
 from resourcereader.text import quoted
+from resourcereader.tls import Tls
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -60,8 +62,11 @@ def cluster_options(command: F) -> F:
         click.option(
             "--snapshot", metavar="FILE", help="kubectl's output in place of a cluster; - is stdin."
         ),
+        click.option("--policy", metavar="FILE", help="Pools, shares and peers."),
         click.option(
-            "--share", type=Parsed("percent", parse_share), help="How much to offer.  [default: 100]"
+            "--share",
+            type=Parsed("percent", parse_share),
+            help="How much to offer, in place of the policy's top-level share.  [default: 100]",
         ),
     )(command)
 
@@ -73,3 +78,33 @@ def daemon_options(command: F) -> F:
         click.option("--log-format", type=click.Choice(["text", "json"]), default="text"),
         click.option("--log-level", type=levels, default="info"),
     )(command)
+
+
+def tls_options(prefix: str, other_end: str) -> Callable[[F], F]:
+    """The flags for dialling with TLS. The command gets them as one `Tls` or None, named after `prefix`."""
+    argument = prefix.replace("-", "_")
+
+    def apply(command: F) -> F:
+        @wraps(command)
+        def with_tls(**values: Any) -> Any:
+            parts = {part: values.pop(f"{argument}_{part}") for part in ("ca", "cert", "key", "server_name")}
+            if bool(parts["cert"]) != bool(parts["key"]):
+                raise click.UsageError(f"--{prefix}-cert and --{prefix}-key go together")
+            wanted = values.pop(argument) or any(parts.values())
+            return command(**values, **{argument: Tls(**parts) if wanted else None})
+
+        return together(
+            click.option(
+                f"--{prefix}", is_flag=True, help=f"Use TLS to {other_end}. The next four imply it."
+            ),
+            click.option(
+                f"--{prefix}-ca", metavar="FILE", help="The authority to trust, in place of public ones."
+            ),
+            click.option(f"--{prefix}-cert", metavar="FILE", help="A client certificate."),
+            click.option(f"--{prefix}-key", metavar="FILE", help="Its key."),
+            click.option(
+                f"--{prefix}-server-name", metavar="NAME", help="The name to expect, if not the host."
+            ),
+        )(cast(F, with_tls))
+
+    return apply

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from resourcereader.errors import InputError
 from resourcereader.quantity import Quantity
+from resourcereader.resources import Amounts
 
 ALL_CLUSTERS = ""
 MAX_CLUSTER_ID_BYTES = 253
@@ -17,6 +18,24 @@ Notifier = Callable[[str], None]
 PoolKey = tuple[str, str]
 
 
+def pool_key(name: str, prefix: str) -> PoolKey:
+    """Equal for pools that would become the same virtual node."""
+    return (name, "") if name else ("", prefix)
+
+
+def pool_label(name: str, prefix: str) -> str:
+    return name or (f"{prefix}-*" if prefix else "(default)")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Stock:
+    """A pool of nodes as all peers share it, which is what dividing it takes."""
+
+    free: Amounts
+    own: Mapping[str, Amounts]
+    """By peer."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Pool:
     """What one peer may use in one pool. Treat the mappings as read-only: readers share them."""
@@ -26,11 +45,28 @@ class Pool:
     prefix: str = ""
     own: Mapping[str, Quantity] = field(default_factory=dict, compare=False)
     """The part of `resources` that the peer's pods hold already. It does not cross the wire."""
+    upstream: str = field(default="", compare=False, repr=False)
+    """The address of the reader that the pool was passed on from."""
+    stock: Stock | None = field(default=None, compare=False, repr=False)
 
     @property
     def key(self) -> PoolKey:
-        """Equal for pools that would become the same virtual node."""
-        return (self.name, "") if self.name else ("", self.prefix)
+        return pool_key(self.name, self.prefix)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Gap:
+    """What an offer leaves out because its state is unknown: one pool, or any from one upstream."""
+
+    reason: str
+    key: PoolKey | None = None
+    upstream: str = ""
+
+    def covers(self, pool: Pool) -> bool:
+        return pool.key == self.key if self.key else pool.upstream == self.upstream
+
+    def __str__(self) -> str:
+        return f"{pool_label(*self.key) if self.key else self.upstream}: {self.reason}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +74,7 @@ class Offer:
     pools: tuple[Pool, ...]
     cacheable: bool = field(default=True, compare=False, kw_only=True)
     """False if the offer can change without a notification."""
+    gaps: tuple[Gap, ...] = field(default=(), compare=False, kw_only=True)
 
 
 class ResourceReader(Protocol):

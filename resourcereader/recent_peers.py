@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 V = TypeVar("V")
 
-MAX_PEERS = 1024
+MAX_PEERS = 2048
 
 
 class RecentPeers(Generic[V]):
@@ -16,6 +16,9 @@ class RecentPeers(Generic[V]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+    def __contains__(self, cluster_id: str) -> bool:
+        return cluster_id in self._values
 
     def get(self, cluster_id: str) -> V | None:
         if (value := self._values.get(cluster_id)) is not None:

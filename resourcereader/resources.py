@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
+from resourcereader.errors import InputError
 from resourcereader.quantity import MAX_INT64, NANOS, Notation, Quantity
+from resourcereader.text import quoted
 
 CPU = "cpu"
 MEMORY = "memory"
@@ -12,11 +14,19 @@ BATCH_CPU = "kubernetes.io/batch-cpu"
 BATCH_MEMORY = "kubernetes.io/batch-memory"
 HUGEPAGES_PREFIX = "hugepages-"
 
+STANDARD_RESOURCES = (CPU, MEMORY, PODS, "ephemeral-storage")
+
 # Each batch resource is the idle part of an ordinary one, and is counted in the same unit.
 BATCH_OVERLAPS = {BATCH_CPU: CPU, BATCH_MEMORY: MEMORY}
 
 Amounts = Mapping[str, int]
 """Scheduler units by resource name."""
+
+
+def parse_amount(text: str) -> Quantity:
+    if (quantity := Quantity.parse(text.strip())).nanos < 0:
+        raise InputError(f"{quoted(text)} is negative")
+    return quantity
 
 
 def unit_nanos(resource: str) -> int:
@@ -34,9 +44,13 @@ def scheduler_units(resource: str, nanos: int) -> int:
 
 @lru_cache(maxsize=4096)
 def quantity_of(resource: str, units: int) -> Quantity:
+    return in_fitting_notation(resource, min(units, MAX_INT64) * unit_nanos(resource))
+
+
+def in_fitting_notation(resource: str, nanos: int) -> Quantity:
     """Bytes get the shorter of the two notations, so that 8G and 8Gi both read as they were written."""
-    decimal = Quantity(min(units, MAX_INT64) * unit_nanos(resource))
-    if not is_bytes(resource) or units % 1024:
+    decimal = Quantity(nanos)
+    if not is_bytes(resource) or nanos % (1024 * NANOS):
         return decimal
     return min(Quantity(decimal.nanos, Notation.BINARY), decimal, key=lambda choice: len(str(choice)))
 

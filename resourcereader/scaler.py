@@ -1,33 +1,34 @@
-"""The reader that lends only a share of what another one offers."""
+"""The reader that lends only a part of what another one offers."""
 
-from dataclasses import replace
-from fractions import Fraction
-
-from resourcereader.reader import Notifier, Offer, Pool, ResourceReader
-from resourcereader.resources import quantity_of, unit_nanos
+from resourcereader.policy.model import Policy
+from resourcereader.policy.share import parse_share
+from resourcereader.policy.sharing import Sharing
+from resourcereader.reader import ALL_CLUSTERS, Notifier, Notifiers, Offer, ResourceReader
 
 
 class Scaler:
-    """Offers `max(own, share x amount)`, rounded down to the scheduler's unit."""
+    """Offers `max(own, share x amount)`, rounded down to the scheduler's unit, or what a policy says."""
 
-    def __init__(self, provider: ResourceReader, share: Fraction) -> None:
+    def __init__(self, provider: ResourceReader, *, share: int | str = 100) -> None:
+        """`share` is a percentage. Give a fraction of one as text, such as "12.5"."""
+        self.sharing = Sharing(Policy(share=parse_share(str(share))))
         self._provider = provider
-        self._share = share
+        self._notify = Notifiers()
+        provider.register(self._notify)
 
     async def read(self, cluster_id: str) -> Offer:
+        # Taken first, so that a reload during the read cannot pair one policy's pools with another's terms.
+        sharing = self.sharing
         offer = await self._provider.read(cluster_id)
-        return replace(offer, pools=tuple(self._scale(pool) for pool in offer.pools))
+        pools = tuple(sharing.scale(pool, cluster_id) for pool in offer.pools)
+        return Offer(pools, cacheable=offer.cacheable, gaps=offer.gaps)
 
     def register(self, notifier: Notifier) -> None:
-        self._provider.register(notifier)
+        self._notify.add(notifier)
 
     async def remove_cluster(self, cluster_id: str) -> None:
         await self._provider.remove_cluster(cluster_id)
 
-    def _scale(self, pool: Pool) -> Pool:
-        scaled = {}
-        for name, amount in pool.resources.items():
-            own = pool.own[name].nanos if name in pool.own else 0
-            shared = amount.nanos * self._share.numerator // self._share.denominator
-            scaled[name] = quantity_of(name, max(own, shared) // unit_nanos(name))
-        return replace(pool, resources=scaled)
+    def apply(self, policy: Policy) -> None:
+        self.sharing = Sharing(policy)
+        self._notify(ALL_CLUSTERS)

@@ -1,16 +1,19 @@
 from collections import Counter
 
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from resourcereader import account, ledger
 from resourcereader.changes import changes_between
-from resourcereader.ledger import Ledger
+from resourcereader.ledger import Ledger, NodePool
+from resourcereader.matching import Requirement, Toleration
+from resourcereader.node_table import NodeTable
 from resourcereader.records import NodeRecord, PodRecord
 from tests.offer_cases import BATCH_CPU
-from tests.strategies import PEERS, events
+from tests.strategies import PEERS, events, rarely
 
 
-def count_from_scratch(nodes, pods):
+def count_from_scratch(nodes, pods, tolerant):
     """The rules again, in the plainest way, sharing no code with the ledger."""
     free, own, named = Counter(), {peer: Counter() for peer in PEERS}, set()
     for node in nodes:
@@ -21,7 +24,7 @@ def count_from_scratch(nodes, pods):
         held = sum((Counter(pod.held) for pod in here), Counter())
         limit = Counter(node.allocatable)
         limit[BATCH_CPU] = max(0, limit[BATCH_CPU] - max(0, limit["cpu"] - held["cpu"]))
-        if node.ready and not node.cordoned and not node.taints and len(here) < limit["pods"]:
+        if node.ready and not node.cordoned and (tolerant or not node.taints) and len(here) < limit["pods"]:
             free += limit - held
         for peer in PEERS:
             theirs = sum((Counter(pod.held) for pod in here if pod.peer == peer), Counter())
@@ -31,30 +34,58 @@ def count_from_scratch(nodes, pods):
 
 
 def figures(book):
-    totals = book.totals
-    return dict(totals.free), {peer: dict(own) for peer, own in totals.own.items()}, set(totals.named)
+    return [
+        (dict(pool.free), {peer: dict(own) for peer, own in pool.own.items()}, set(pool.named))
+        for pool in book.totals
+    ]
+
+
+def columns(table):
+    return table.names, table.unusable, table.taints, table.label("zone"), table.left("cpu")
+
+
+def in_zone(zone):
+    return (Requirement("zone", "In", frozenset([zone])),)
+
+
+# Each way to group nodes, and for each of its pools whether it takes a zone and tolerates the taint.
+GROUPINGS = [
+    ([NodePool()], [({"x", "y", None}, False)]),
+    (
+        [NodePool(selector=in_zone("x"), tolerations=(Toleration("k", None, ""),)), NodePool()],
+        [({"x"}, True), ({"y", None}, False)],
+    ),
+    ([NodePool(selector=in_zone("y"))], [({"y"}, False)]),
+]
 
 
 @settings(max_examples=200)
-@given(events)
-def test_any_order_of_events_equals_a_count_from_scratch(batches):
-    book, stores = Ledger(), {"node": {}, "pod": {}}
+@given(events, st.data())
+def test_any_order_of_events_equals_a_count_from_scratch(batches, data):
+    book, stores, (_, rules) = Ledger(), {"node": {}, "pod": {}}, GROUPINGS[0]
     for kind, batch in batches:
+        if data.draw(rarely):
+            pools, rules = data.draw(st.sampled_from(GROUPINGS))
+            book.regroup(pools)
         store, changes = stores[kind], []
         for key, new in batch:
             changes += changes_between(store.pop(key, None), new)
             store.update({key: new} if new else {})
-        free_before, own_before, named_before = figures(book)
+        before = figures(book)
         moved = (book.apply_nodes if kind == "node" else book.apply_pods)(changes)
 
-        free, own, named = figures(book)
-        assert (free, own, named) == count_from_scratch(stores["node"].values(), stores["pod"].values())
-        assert moved.everyone or (free, named) == (free_before, named_before)
-        assert all(peer in moved.peers or own.get(peer) == own_before.get(peer) for peer in PEERS)
+        for index, (old, new, (zones, tolerant)) in enumerate(zip(before, figures(book), rules, strict=True)):
+            nodes = [node for node in stores["node"].values() if node.labels.get("zone") in zones]
+            assert new == count_from_scratch(nodes, stores["pod"].values(), tolerant)
+            kept, fresh = book.totals[index].table(), NodeTable(book.totals[index].members)
+            assert columns(kept) == columns(fresh)
+            assert index in moved.pools or new == old
+            assert moved.everyone or new[::2] == old[::2]
+            assert all(peer in moved.peers or new[1].get(peer) == old[1].get(peer) for peer in PEERS)
 
     book.apply_nodes([(node, None) for node in stores["node"].values()])
     book.apply_pods([(pod, None) for pod in stores["pod"].values()])
-    assert figures(book) == ({}, {}, set())
+    assert figures(book) == [({}, {}, set())] * len(rules)
     assert not book._accounts
 
 
@@ -71,4 +102,4 @@ def test_an_event_recounts_one_node_however_many_there_are(monkeypatch):
     )
     book.apply_pods([(None, PodRecord("p", "", "n7", "", {"pods": 1}))])
     assert recounted == ["n7"]
-    assert book.totals.free == {"pods": 8999}
+    assert book.totals[0].free == {"pods": 8999}

@@ -2,13 +2,13 @@ import pytest
 
 from lab.objects import node, pod
 from resourcereader import InputError
+from resourcereader.policy.share import parse_share
 from resourcereader.scaler import Scaler
-from resourcereader.share import parse_share
 from tests.support import StubReader, monitor_of, only_pool, pool
 
 
 def scaled(provider, percent):
-    return Scaler(provider, parse_share(percent))
+    return Scaler(provider, share=percent)
 
 
 @pytest.mark.parametrize(

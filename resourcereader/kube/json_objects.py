@@ -3,14 +3,14 @@
 Protobuf's own JSON parser cannot do this: Kubernetes writes a Quantity as a bare string or number.
 """
 
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
 from resourcereader.documents.fields import Inside, as_boolean, as_list, as_mapping, as_text
-from resourcereader.errors import InputError
-from resourcereader.kube.pod_requests import request_nanos
-from resourcereader.text import quoted
+from resourcereader.quantity import QuantityTooLargeError
+from resourcereader.resources import parse_amount
 from resourcereader.wire import quantity_pb2
 
 M = TypeVar("M", bound=Message)
@@ -53,8 +53,8 @@ def _fill_map(target: Any, entries: object, *, of_quantities: object) -> None:
 
 def _fill_quantity(target: quantity_pb2.Quantity, value: object) -> None:
     text = as_text(value).strip()
-    if request_nanos(text) < 0:
-        raise InputError(f"{quoted(text)} is negative")
+    with suppress(QuantityTooLargeError):
+        parse_amount(text)
     target.string = text
 
 

@@ -23,11 +23,11 @@ def effective_request(pod: Pod) -> dict[str, int]:
 
 
 def nanos_of(resources: Mapping[str, quantity_pb2.Quantity]) -> _Nanos:
-    return {name: request_nanos(resources[name].string) for name in resources}
+    return {name: _request_nanos(resources[name].string) for name in resources}
 
 
 @lru_cache(maxsize=1024)
-def request_nanos(text: str) -> int:
+def _request_nanos(text: str) -> int:
     try:
         return Quantity.parse(text).nanos
     except QuantityTooLargeError:

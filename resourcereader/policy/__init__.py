@@ -1,0 +1,1 @@
+"""The sharing policy: its values, its file and its arithmetic."""

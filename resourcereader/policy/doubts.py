@@ -1,0 +1,36 @@
+"""What is valid in a policy, but is unlikely to do what its author meant."""
+
+import re
+from collections.abc import Iterator
+
+from resourcereader.policy.model import Policy
+from resourcereader.resources import CPU, MEMORY, PODS
+from resourcereader.text import quoted
+
+_NODE_NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
+
+
+def doubts_about(policy: Policy) -> Iterator[str]:
+    yield from _about_pools(policy)
+    if (policy.divide or policy.deny_unknown) and not policy.peers:
+        yield "peers: none is listed, so nobody is offered anything"
+    if 0 < policy.share * 100 < 1:
+        yield "share: is less than 1%; it is a percentage, so 80 means 80%"
+    handles = set().union(*(pool.handles for pool in policy.pools_in_force))
+    for index, peer in enumerate(policy.peers.values()):
+        for handle in sorted((peer.pools or set()) - handles):
+            yield f"peers[{index}].pools: {quoted(handle)} is not in this file, so an upstream must offer it"
+
+
+def _about_pools(policy: Policy) -> Iterator[str]:
+    for index, pool in enumerate(policy.pools):
+        if (name := pool.name or pool.prefix) and not _NODE_NAME.fullmatch(name):
+            yield f"pools[{index}]: {quoted(name)} cannot name a node, so Liqo cannot use this pool"
+        if pool.fixed is not None and (
+            missing := [each for each in (CPU, MEMORY, PODS) if each not in pool.fixed]
+        ):
+            yield f"pools[{index}].fixed: has no {' or '.join(missing)}, which a virtual node needs"
+        for earlier, other in enumerate(policy.pools[:index]):
+            if pool.nodes and other.nodes and set(other.nodes.selector) <= set(pool.nodes.selector):
+                yield f"pools[{index}]: gets no node, because pools[{earlier}] matches them all first"
+                break

@@ -1,0 +1,132 @@
+"""Applies one policy to pools."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import lru_cache
+
+from resourcereader.policy.arithmetic import Steps, Terms, apply_terms, divide, share_of
+from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy
+from resourcereader.quantity import Quantity
+from resourcereader.reader import ALL_CLUSTERS, Pool, PoolKey, Stock
+from resourcereader.resources import quantity_of, unit_nanos
+
+_UNLISTED = PeerPolicy()
+_NO_RULES = PoolPolicy()
+_ZERO = Quantity(0)
+
+
+@dataclass(slots=True)
+class _Division:
+    stock: Stock
+    parts: dict[str, Mapping[str, int]] = field(default_factory=dict)
+    """By resource, then by peer."""
+
+
+class Sharing:
+    """Results for configured pools are kept until the provider hands over a different object."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self._local_rules = {rules.key: rules for rules in policy.pools_in_force if not rules.upstream}
+        self._upstream_rules = {rules.upstream: rules for rules in policy.pools if rules.upstream}
+        self._scaled: dict[tuple[PoolKey, str], tuple[Pool, Pool]] = {}
+        self._divisions: dict[PoolKey, _Division] = {}
+        self._fractions = lru_cache(maxsize=1024)(self._weighted_shares)
+
+    def rules_for(self, pool: Pool) -> PoolPolicy:
+        if pool.upstream:
+            return self._upstream_rules.get(pool.upstream, _NO_RULES)
+        return self._local_rules.get(pool.key, _NO_RULES)
+
+    def peer(self, cluster_id: str) -> PeerPolicy:
+        return self.policy.peers.get(cluster_id, _UNLISTED)
+
+    def why_excluded(self, pool: Pool, cluster_id: str) -> str | None:
+        peer = self.policy.peers.get(cluster_id)
+        if peer is None:
+            return "the peer is not listed" if self.policy.divide or self.policy.deny_unknown else None
+        if peer.pools is None or (pool.name or pool.prefix) in peer.pools:
+            return None
+        # The name or address of an upstream's entry stands for all of its pools.
+        return (
+            "the pool is not in the peer's list"
+            if peer.pools.isdisjoint(self.rules_for(pool).handles)
+            else None
+        )
+
+    def scale(self, pool: Pool, cluster_id: str) -> Pool:
+        listed = cluster_id in self.policy.peers
+        # Only what the policy names is kept, so that callers cannot make this grow.
+        if pool.upstream or pool.key not in self._local_rules or (pool.own and not listed):
+            return self._scale(pool, cluster_id)
+        key = (pool.key, cluster_id if listed else ALL_CLUSTERS)
+        kept = self._scaled.get(key)
+        if kept is None or kept[0] is not pool:
+            kept = self._scaled[key] = (pool, self._scale(pool, cluster_id))
+        return kept[1]
+
+    def steps(self, pool: Pool, cluster_id: str) -> dict[str, Steps]:
+        """For every resource that the pool or the policy names. An excluded peer is capped at 0."""
+        rules, peer = self.rules_for(pool), self.peer(cluster_id)
+        excluded = self.why_excluded(pool, cluster_id) is not None
+        steps = {}
+        for name in dict.fromkeys([*pool.resources, *self.policy.resources, *rules.reserve, *peer.max]):
+            cap = _ZERO if excluded else peer.max.get(name)
+            terms = Terms(
+                share=self.share(name, peer, rules),
+                reserve=rules.reserve.get(name, _ZERO).nanos,
+                cap=None if cap is None else cap.nanos,
+                unit=unit_nanos(name),
+            )
+            part = self._part(pool, name, cluster_id) if self.policy.divide and not excluded else None
+            available, own = pool.resources.get(name, _ZERO).nanos, pool.own.get(name, _ZERO).nanos
+            steps[name] = apply_terms(available, own, terms, part)
+        return steps
+
+    def share(self, resource: str, peer: PeerPolicy, rules: PoolPolicy) -> Fraction:
+        """The most specific wins, except that a peer's or a pool's 0 beats all."""
+        general = self.policy.share
+        for share in (rules.share, peer.share):
+            if share is not None:
+                if not share:
+                    return share
+                general = share
+        specific = self.policy.resources.get(resource)
+        return general if specific is None else specific
+
+    def _scale(self, pool: Pool, cluster_id: str) -> Pool:
+        steps = self.steps(pool, cluster_id)
+        resources = {name: quantity_of(name, each.offer // unit_nanos(name)) for name, each in steps.items()}
+        own = {name: min(held, resources[name]) for name, held in pool.own.items() if name in resources}
+        return Pool(name=pool.name, prefix=pool.prefix, resources=resources, own=own, upstream=pool.upstream)
+
+    def _part(self, pool: Pool, resource: str, cluster_id: str) -> int:
+        fractions = self._fractions(pool.upstream, pool.key, resource)
+        reserve = self.rules_for(pool).reserve.get(resource, _ZERO).nanos
+        if pool.stock is None:
+            # Nobody's use of a fixed or upstream pool is known here.
+            whole = max(0, pool.resources.get(resource, _ZERO).nanos - reserve)
+            return share_of(whole, fractions.get(cluster_id, Fraction(0)))
+        division = self._divisions.get(pool.key)
+        if division is None or division.stock is not pool.stock:
+            division = self._divisions[pool.key] = _Division(pool.stock)
+        if resource not in division.parts:
+            unit = unit_nanos(resource)
+            own = {peer: amounts.get(resource, 0) * unit for peer, amounts in pool.stock.own.items()}
+            division.parts[resource] = divide(
+                pool.stock.free.get(resource, 0) * unit, own, reserve, fractions
+            )
+        return division.parts[resource].get(cluster_id, 0)
+
+    def _weighted_shares(self, upstream: str, key: PoolKey, resource: str) -> Mapping[str, Fraction]:
+        """A peer that may not use the pool, or has a share of 0 in it, has no weight there."""
+        pool = Pool(name=key[0], prefix=key[1], upstream=upstream, resources={})
+        takers = {
+            cluster_id: (share, peer.weight)
+            for cluster_id, peer in self.policy.peers.items()
+            if (share := self.share(resource, peer, self.rules_for(pool)))
+            and not self.why_excluded(pool, cluster_id)
+        }
+        weights = sum(weight for _, weight in takers.values())
+        return {cluster_id: share * weight / weights for cluster_id, (share, weight) in takers.items()}
