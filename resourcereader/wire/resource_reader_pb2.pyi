@@ -1,3 +1,4 @@
+from resourcereader.wire import advice_pb2 as _advice_pb2
 from resourcereader.wire import quantity_pb2 as _quantity_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
@@ -39,3 +40,11 @@ class ResourceList(_message.Message):
 class Empty(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
+
+class OfferUpdate(_message.Message):
+    __slots__ = ("offer", "unavailable")
+    OFFER_FIELD_NUMBER: _ClassVar[int]
+    UNAVAILABLE_FIELD_NUMBER: _ClassVar[int]
+    offer: PoolResourceList
+    unavailable: str
+    def __init__(self, offer: _Optional[_Union[PoolResourceList, _Mapping]] = ..., unavailable: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,1 @@
+"""Why an offer is what it is, and what would fit in it."""

@@ -1,0 +1,115 @@
+"""The way from allocatable to an offer."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from itertools import pairwise
+
+from resourcereader.account import NodeAccount, lendable
+from resourcereader.advice.explanation import Explanation, Line, NodeDetail, PoolExplanation, Step
+from resourcereader.ledger import Totals
+from resourcereader.policy.arithmetic import Steps
+from resourcereader.policy.sharing import Sharing
+from resourcereader.reader import Offer, Pool, PoolKey
+from resourcereader.records import NodeRecord
+from resourcereader.resources import Amounts, add_into, in_fitting_notation, quantities_of, unit_nanos
+
+_Entry = tuple[Step, str, int]
+_STEP_ORDER = {step: position for position, step in enumerate(Step)}
+
+
+class NodeSums:
+    """What a pool's nodes add to and take from `free + own`. A copy, which later events leave alone."""
+
+    def __init__(self, totals: Totals, cluster_id: str, *, with_nodes: bool) -> None:
+        self._sums: defaultdict[tuple[Step, str], dict[str, int]] = defaultdict(dict)
+        for node, account in totals.members.values():
+            for step, subject, amounts, sign in _lines_of_node(node, account):
+                add_into(self._sums[step, subject], amounts, sign)
+        add_into(self._sums[Step.OWN, cluster_id], totals.own.get(cluster_id, {}))
+        members = (totals.members[name] for name in sorted(totals.members)) if with_nodes else ()
+        self.nodes = tuple(_detail(node, account) for node, account in members)
+
+    def entries(self, resource: str) -> list[_Entry]:
+        keys = sorted({(Step.ALLOCATABLE, ""), *self._sums}, key=lambda key: (_STEP_ORDER[key[0]], key[1]))
+        return [(*key, self._sums[key].get(resource, 0) * unit_nanos(resource)) for key in keys]
+
+
+def explain(unscaled: Offer, sums: dict[PoolKey, NodeSums], sharing: Sharing, cluster_id: str) -> Explanation:
+    pools = (
+        _explain_pool(pool, None if pool.upstream else sums.get(pool.key), sharing, cluster_id)
+        for pool in unscaled.pools
+    )
+    return Explanation(tuple(pools), tuple(map(str, unscaled.gaps)))
+
+
+def _explain_pool(pool: Pool, sums: NodeSums | None, sharing: Sharing, cluster_id: str) -> PoolExplanation:
+    lines = {}
+    for resource, steps in sharing.steps(pool, cluster_id).items():
+        origin = (Step.UPSTREAM if pool.upstream else Step.FIXED, pool.upstream, steps.available)
+        entries = sums.entries(resource) if sums else [origin]
+        entries += _policy_entries(steps, resource, pool, sharing, cluster_id)
+        lines[resource] = _lines(resource, entries)
+    return PoolExplanation(
+        name=pool.name,
+        prefix=pool.prefix,
+        lines=lines,
+        offer=sharing.scale(pool, cluster_id).resources,
+        nodes=sums.nodes if sums else (),
+    )
+
+
+def _lines_of_node(node: NodeRecord, account: NodeAccount) -> Iterator[tuple[Step, str, Amounts, int]]:
+    yield Step.ALLOCATABLE, "", node.allocatable, 1
+    if account.counted.unusable:
+        yield Step.UNUSABLE, account.counted.unusable.value, node.allocatable, -1
+        return
+    limits = lendable(node.allocatable, account.held)
+    yield Step.BATCH_OVERLAP, "", {name: units - limits[name] for name, units in node.allocatable.items()}, -1
+    yield Step.HELD_LOCALLY, "", account.held, -1
+    for peer, held in account.held_by_peer.items():
+        yield Step.HELD_LOCALLY, "", held, 1
+        yield Step.HELD_BY_PEER, peer, held, -1
+    yield (
+        Step.OVERCOMMITTED,
+        "",
+        {name: max(0, units - limits.get(name, 0)) for name, units in account.held.items()},
+        1,
+    )
+
+
+def _policy_entries(
+    steps: Steps, resource: str, pool: Pool, sharing: Sharing, cluster_id: str
+) -> list[_Entry]:
+    if excluded := sharing.why_excluded(pool, cluster_id):
+        return [(Step.EXCLUDED, excluded, -steps.available)]
+    percent = sharing.share(resource, sharing.peer(cluster_id), sharing.rules_for(pool)) * 100
+    labels = (
+        (Step.RESERVE, ""),
+        (Step.SHARE, f"{Decimal(percent.numerator) / percent.denominator:f}%"),
+        (Step.DIVIDE, ""),
+        (Step.OWN_FLOOR, ""),
+        (Step.CAP, ""),
+        (Step.ROUNDING, ""),
+    )
+    return [(*label, after - before) for label, (before, after) in zip(labels, pairwise(steps), strict=True)]
+
+
+def _lines(resource: str, entries: Iterable[_Entry]) -> tuple[Line, ...]:
+    """The first line always, and the others if they change anything."""
+    return tuple(
+        Line(step.value, subject, in_fitting_notation(resource, nanos))
+        for position, (step, subject, nanos) in enumerate(entries)
+        if nanos or position == 0
+    )
+
+
+def _detail(node: NodeRecord, account: NodeAccount) -> NodeDetail:
+    named = dict.fromkeys(node.allocatable, 0)
+    return NodeDetail(
+        name=node.key,
+        unusable=str(account.counted.unusable or ""),
+        allocatable=quantities_of(node.allocatable),
+        held=quantities_of(named | account.held),
+        free=quantities_of(named | dict(account.counted.free)),
+    )

@@ -1,0 +1,65 @@
+"""The answer of `explain`, as plain values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from resourcereader.quantity import Quantity
+
+
+class Step(StrEnum):
+    """In the order in which they apply."""
+
+    ALLOCATABLE = "allocatable"
+    FIXED = "fixed"
+    UPSTREAM = "upstream"
+    UNUSABLE = "unusable"
+    BATCH_OVERLAP = "batch_overlap"
+    HELD_LOCALLY = "held_locally"
+    HELD_BY_PEER = "held_by_peer"
+    OVERCOMMITTED = "overcommitted"
+    OWN = "own"
+    RESERVE = "reserve"
+    SHARE = "share"
+    DIVIDE = "divide"
+    OWN_FLOOR = "own_floor"
+    CAP = "cap"
+    EXCLUDED = "excluded"
+    ROUNDING = "rounding"
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    step: str
+    """A `Step`, or one that a newer server has added."""
+    subject: str
+    """The reason, peer, address or percentage that the step concerns."""
+    amount: Quantity
+    """Negative if the step takes away."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NodeDetail:
+    name: str
+    unusable: str
+    """Why, or empty."""
+    allocatable: Mapping[str, Quantity]
+    held: Mapping[str, Quantity]
+    free: Mapping[str, Quantity]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PoolExplanation:
+    name: str
+    prefix: str
+    lines: Mapping[str, tuple[Line, ...]]
+    """By resource. The amounts add up to its offer exactly."""
+    offer: Mapping[str, Quantity]
+    nodes: tuple[NodeDetail, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    pools: tuple[PoolExplanation, ...]
+    unknown: tuple[str, ...] = ()
+    """The pools that are left out, each with the reason."""

@@ -1,0 +1,85 @@
+"""How many replicas of a pod would really run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from resourcereader.advice.demand import Demand
+from resourcereader.advice.room import Room
+from resourcereader.quantity import Quantity
+from resourcereader.reader import Offer, Pool, PoolKey
+from resourcereader.resources import PODS, quantities_of, unit_nanos
+
+_ZERO = Quantity(0)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PoolFit:
+    name: str
+    prefix: str
+    replicas: int
+    upper_bound: bool
+    limited_by: tuple[str, ...]
+    """Such as `offer: cpu` or `nodes: memory`."""
+    within_offer: int
+    """How many the offer alone would allow."""
+    room: Room | None
+    """None for a pool whose nodes are not known here, and for callers that may not use `explain`."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Fit:
+    pools: tuple[PoolFit, ...]
+    request: Mapping[str, Quantity]
+    """One replica's effective request."""
+    not_evaluated: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
+    """The pools that are left out, each with the reason."""
+
+    @property
+    def replicas(self) -> int:
+        return sum(pool.replicas for pool in self.pools)
+
+    @property
+    def upper_bound(self) -> bool:
+        """Whether fewer may run, because of something that was not evaluated."""
+        return bool(self.not_evaluated) or any(pool.upper_bound and pool.replicas for pool in self.pools)
+
+    def without_nodes(self) -> "Fit":
+        return replace(self, pools=tuple(replace(pool, room=None) for pool in self.pools))
+
+
+def fit(offer: Offer, rooms: Mapping[PoolKey, Room], demand: Demand) -> Fit:
+    return Fit(
+        pools=tuple(
+            _fit_pool(pool, None if pool.upstream else rooms.get(pool.key), demand) for pool in offer.pools
+        ),
+        request=quantities_of(demand.request),
+        not_evaluated=demand.not_evaluated,
+        unknown=tuple(map(str, offer.gaps)),
+    )
+
+
+def _fit_pool(pool: Pool, room: Room | None, demand: Demand) -> PoolFit:
+    request = dict(demand.request)
+    # A fixed or upstream pool that says nothing of slots is taken not to limit them.
+    if PODS not in pool.resources and len(request) > 1:
+        del request[PODS]
+    by_resource = {
+        name: (pool.resources.get(name, _ZERO).nanos - pool.own.get(name, _ZERO).nanos)
+        // (units * unit_nanos(name))
+        for name, units in request.items()
+    }
+    within_offer = min(by_resource.values())
+    replicas = min(within_offer, room.replicas) if room else within_offer
+    limited_by = [f"offer: {name}" for name, count in by_resource.items() if count == replicas]
+    if room and room.replicas == replicas:
+        limited_by += [f"nodes: {limit}" for limit in room.limits]
+    return PoolFit(
+        name=pool.name,
+        prefix=pool.prefix,
+        replicas=replicas,
+        upper_bound=room is None or bool(demand.not_evaluated),
+        limited_by=tuple(limited_by),
+        within_offer=within_offer,
+        room=room,
+    )

@@ -1,0 +1,56 @@
+"""Finds the pod or workload in what a person hands over."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+from resourcereader.advice.demand import Demand, demand_of, pod_spec_path
+from resourcereader.documents.json_documents import JsonDocuments
+from resourcereader.documents.parse import parse_documents
+from resourcereader.errors import InputError
+from resourcereader.text import quoted
+
+MAX_MANIFEST_MIB = 16
+MAX_WORKLOAD_BYTES = 512 << 10
+
+Manifest = str | Mapping[str, object]
+
+
+def workload_json(manifest: Manifest, *, name: str | None = None) -> str:
+    """The one workload, checked, as the RPC takes it. Other kinds beside it are passed over."""
+    documents = parse_documents(manifest) if isinstance(manifest, str) else [dict(manifest)]
+    workloads = [each for each in _objects(documents) if pod_spec_path(each)]
+    chosen = [each for each in workloads if name in (None, _name(each), f"{each.get('kind')}/{_name(each)}")]
+    if not workloads:
+        raise InputError("holds no Pod, and no workload with a pod template")
+    if len(chosen) != 1:
+        found = ", ".join(quoted(f"{each.get('kind')}/{_name(each)}") for each in workloads[:10])
+        raise InputError(f"holds {found}; choose one with --workload")
+    # Metadata and status can be most of an object, and have no bearing.
+    kept = {key: chosen[0][key] for key in ("kind", "spec", "template") if key in chosen[0]}
+    try:
+        text = json.dumps(kept, separators=(",", ":"), default=str)
+    except RecursionError:
+        raise InputError("is nested too deeply") from None
+    demand_of_json(text)
+    return text
+
+
+def demand_of_json(text: str) -> Demand:
+    """JSON alone, and small, since a peer's request is parsed on the server's loop."""
+    if len(text) > MAX_WORKLOAD_BYTES:
+        raise InputError(f"the workload is larger than the limit of {MAX_WORKLOAD_BYTES >> 10} KiB")
+    documents = list(JsonDocuments(text, lambda item: item))
+    if len(documents) != 1:
+        raise InputError("expected one JSON object")
+    return demand_of(documents[0])
+
+
+def _objects(documents: Sequence[object]) -> Iterator[dict[str, object]]:
+    for document in documents:
+        items = document.get("items", [document]) if isinstance(document, dict) else document
+        yield from (item for item in (items if isinstance(items, list) else ()) if isinstance(item, dict))
+
+
+def _name(workload: dict[str, object]) -> str:
+    metadata = workload.get("metadata")
+    return str(metadata.get("name", "")) if isinstance(metadata, dict) else ""

@@ -1,0 +1,69 @@
+"""How many replicas a pool's nodes could take, whatever the offer.
+
+A set of nodes is an integer with one byte for each row of the table, so that the loops stay in C.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import compress
+from operator import eq
+from typing import TypeVar
+
+from resourcereader.advice.demand import Demand, Term
+from resourcereader.matching import tolerates
+from resourcereader.node_table import NodeTable
+
+H = TypeVar("H", bound=Hashable)
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    replicas: int
+    limits: Mapping[str, int]
+    """How many nodes each resource fills up or each constraint rules out."""
+
+
+def room_in(table: NodeTable, demand: Demand) -> Room:
+    limits = {reason.value: count for reason, count in Counter(table.unusable).items() if reason}
+    nodes = _where(table.unusable, lambda reason: reason is None)
+
+    def narrow(constraint: str, kept: int) -> int:
+        limits[constraint] = nodes.bit_count() - kept.bit_count()
+        return kept
+
+    nodes = narrow("untolerated taint", nodes & _where(table.taints, partial(tolerates, demand.tolerations)))
+    nodes = narrow("node selector", _matching(table, nodes, demand.selector))
+    if demand.affinity is not None:
+        attracted = 0
+        for term in demand.affinity:
+            attracted |= _matching(table, nodes, term)
+        nodes = narrow("node affinity", attracted)
+
+    chosen = nodes.to_bytes(len(table.names))
+    columns = {
+        name: [left // units for left in compress(table.left(name), chosen)]
+        for name, units in demand.request.items()
+    }
+    on_each_node, *others = columns.values()
+    for column in others:
+        on_each_node = [
+            least if least < count else count for least, count in zip(on_each_node, column, strict=True)
+        ]
+    for name, column in columns.items():
+        limits[name] = sum(map(eq, column, on_each_node))
+    return Room(sum(on_each_node), dict((+Counter(limits)).most_common()))
+
+
+def _matching(table: NodeTable, nodes: int, term: Term) -> int:
+    for requirement in term.labels:
+        nodes &= _where(table.label(requirement.key), requirement.accepts)
+    for requirement in term.name:
+        nodes &= _where(table.names, requirement.accepts)
+    return nodes
+
+
+def _where(column: Sequence[H], accepts: Callable[[H], bool]) -> int:
+    verdicts = {value: accepts(value) for value in set(column)}
+    return int.from_bytes(bytes(map(verdicts.__getitem__, column)))

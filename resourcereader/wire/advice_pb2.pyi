@@ -1,0 +1,148 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class ExplainRequest(_message.Message):
+    __slots__ = ("cluster_id", "nodes")
+    CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    cluster_id: str
+    nodes: bool
+    def __init__(self, cluster_id: _Optional[str] = ..., nodes: _Optional[bool] = ...) -> None: ...
+
+class ExplainReply(_message.Message):
+    __slots__ = ("pools", "unknown")
+    class Line(_message.Message):
+        __slots__ = ("step", "subject", "amount")
+        STEP_FIELD_NUMBER: _ClassVar[int]
+        SUBJECT_FIELD_NUMBER: _ClassVar[int]
+        AMOUNT_FIELD_NUMBER: _ClassVar[int]
+        step: str
+        subject: str
+        amount: str
+        def __init__(self, step: _Optional[str] = ..., subject: _Optional[str] = ..., amount: _Optional[str] = ...) -> None: ...
+    class Resource(_message.Message):
+        __slots__ = ("name", "lines", "offer")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        LINES_FIELD_NUMBER: _ClassVar[int]
+        OFFER_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        lines: _containers.RepeatedCompositeFieldContainer[ExplainReply.Line]
+        offer: str
+        def __init__(self, name: _Optional[str] = ..., lines: _Optional[_Iterable[_Union[ExplainReply.Line, _Mapping]]] = ..., offer: _Optional[str] = ...) -> None: ...
+    class Node(_message.Message):
+        __slots__ = ("name", "unusable", "allocatable", "held", "free")
+        class AllocatableEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: str
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+        class HeldEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: str
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+        class FreeEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: str
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        UNUSABLE_FIELD_NUMBER: _ClassVar[int]
+        ALLOCATABLE_FIELD_NUMBER: _ClassVar[int]
+        HELD_FIELD_NUMBER: _ClassVar[int]
+        FREE_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        unusable: str
+        allocatable: _containers.ScalarMap[str, str]
+        held: _containers.ScalarMap[str, str]
+        free: _containers.ScalarMap[str, str]
+        def __init__(self, name: _Optional[str] = ..., unusable: _Optional[str] = ..., allocatable: _Optional[_Mapping[str, str]] = ..., held: _Optional[_Mapping[str, str]] = ..., free: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    class Pool(_message.Message):
+        __slots__ = ("name", "prefix", "resources", "nodes")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        PREFIX_FIELD_NUMBER: _ClassVar[int]
+        RESOURCES_FIELD_NUMBER: _ClassVar[int]
+        NODES_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        prefix: str
+        resources: _containers.RepeatedCompositeFieldContainer[ExplainReply.Resource]
+        nodes: _containers.RepeatedCompositeFieldContainer[ExplainReply.Node]
+        def __init__(self, name: _Optional[str] = ..., prefix: _Optional[str] = ..., resources: _Optional[_Iterable[_Union[ExplainReply.Resource, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[ExplainReply.Node, _Mapping]]] = ...) -> None: ...
+    POOLS_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    pools: _containers.RepeatedCompositeFieldContainer[ExplainReply.Pool]
+    unknown: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, pools: _Optional[_Iterable[_Union[ExplainReply.Pool, _Mapping]]] = ..., unknown: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class FitRequest(_message.Message):
+    __slots__ = ("cluster_id", "workload")
+    CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]
+    WORKLOAD_FIELD_NUMBER: _ClassVar[int]
+    cluster_id: str
+    workload: str
+    def __init__(self, cluster_id: _Optional[str] = ..., workload: _Optional[str] = ...) -> None: ...
+
+class FitReply(_message.Message):
+    __slots__ = ("replicas", "upper_bound", "pools", "request", "not_evaluated", "unknown")
+    class Room(_message.Message):
+        __slots__ = ("replicas", "limits")
+        class LimitsEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: int
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+        REPLICAS_FIELD_NUMBER: _ClassVar[int]
+        LIMITS_FIELD_NUMBER: _ClassVar[int]
+        replicas: int
+        limits: _containers.ScalarMap[str, int]
+        def __init__(self, replicas: _Optional[int] = ..., limits: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    class Pool(_message.Message):
+        __slots__ = ("name", "prefix", "replicas", "upper_bound", "limited_by", "within_offer", "room")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        PREFIX_FIELD_NUMBER: _ClassVar[int]
+        REPLICAS_FIELD_NUMBER: _ClassVar[int]
+        UPPER_BOUND_FIELD_NUMBER: _ClassVar[int]
+        LIMITED_BY_FIELD_NUMBER: _ClassVar[int]
+        WITHIN_OFFER_FIELD_NUMBER: _ClassVar[int]
+        ROOM_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        prefix: str
+        replicas: int
+        upper_bound: bool
+        limited_by: _containers.RepeatedScalarFieldContainer[str]
+        within_offer: int
+        room: FitReply.Room
+        def __init__(self, name: _Optional[str] = ..., prefix: _Optional[str] = ..., replicas: _Optional[int] = ..., upper_bound: _Optional[bool] = ..., limited_by: _Optional[_Iterable[str]] = ..., within_offer: _Optional[int] = ..., room: _Optional[_Union[FitReply.Room, _Mapping]] = ...) -> None: ...
+    class RequestEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    REPLICAS_FIELD_NUMBER: _ClassVar[int]
+    UPPER_BOUND_FIELD_NUMBER: _ClassVar[int]
+    POOLS_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    NOT_EVALUATED_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    replicas: int
+    upper_bound: bool
+    pools: _containers.RepeatedCompositeFieldContainer[FitReply.Pool]
+    request: _containers.ScalarMap[str, str]
+    not_evaluated: _containers.RepeatedScalarFieldContainer[str]
+    unknown: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, replicas: _Optional[int] = ..., upper_bound: _Optional[bool] = ..., pools: _Optional[_Iterable[_Union[FitReply.Pool, _Mapping]]] = ..., request: _Optional[_Mapping[str, str]] = ..., not_evaluated: _Optional[_Iterable[str]] = ..., unknown: _Optional[_Iterable[str]] = ...) -> None: ...
