@@ -1,6 +1,9 @@
 import asyncio
 import json
+import os
+import pty
 import queue
+import re
 import selectors
 import subprocess
 import threading
@@ -8,6 +11,7 @@ from contextlib import suppress
 from functools import wraps
 
 import grpc
+import pytest
 
 from lab.server import COMMAND
 from resourcereader import Offer, Pool, Quantity, UnavailableError
@@ -58,10 +62,39 @@ def write_snapshot(path, *items):
     return path
 
 
+def write_policy(path, **policy):
+    scratch = path.with_suffix(".new")
+    scratch.write_text(json.dumps(policy))
+    scratch.replace(path)
+    return path
+
+
+def status_of(call):
+    with pytest.raises(grpc.RpcError) as caught:
+        call()
+    return caught.value.code().name
+
+
 def run_cli(*arguments, **options):
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=60, **options
     )
+
+
+def on_terminal(*arguments):
+    """What a command writes to a terminal, without its escape sequences."""
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "TTY_INTERACTIVE": "1", "COLUMNS": "100"}
+    shown = b""
+    with subprocess.Popen(
+        [*COMMAND, *map(str, arguments)], stdout=terminal, stderr=terminal, env=environment
+    ):
+        os.close(terminal)
+        with suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+    os.close(screen)
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", shown.decode())
 
 
 def one_message(result, exit_code=1):
@@ -106,8 +139,13 @@ class StubReader:
 class Peer:
     """Calls a server as Liqo does: no retries, and none of our client's code."""
 
-    def __init__(self, address):
-        self.channel = grpc.insecure_channel(address, [("grpc.use_local_subchannel_pool", 1)])
+    def __init__(self, address, credentials=None):
+        options = [("grpc.use_local_subchannel_pool", 1)]
+        self.channel = (
+            grpc.secure_channel(address, credentials, options)
+            if credentials
+            else grpc.insecure_channel(address, options)
+        )
 
     def call(self, method, request):
         return self.channel.unary_unary(f"/resource_reader/{method}")(request, timeout=10)

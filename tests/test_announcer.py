@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from resourcereader.recent_peers import MAX_PEERS
 from resourcereader.tasks import running
-from resourcereader_server.announcer import Announcer
+from resourcereader_server.announcer import Announcer, Subscriber
 from resourcereader_server.offer_book import OfferBook
 from resourcereader_server.withdrawals import MAX_VANISHED_POOLS, MAX_VANISHED_RESOURCES
 from tests.support import StubReader, by_pool, on_paused_clock, pool
@@ -17,7 +17,7 @@ async def listening(reader):
     announcer = Announcer(book)
 
     async def listen():
-        with announcer.subscription() as subscriber:
+        with announcer.subscription(Subscriber()) as subscriber:
             while True:
                 cluster_id = await subscriber.next()
                 heard.append((asyncio.get_running_loop().time() - 10, cluster_id))
@@ -100,7 +100,7 @@ async def test_recovery_is_announced_and_an_outage_is_not():
 async def test_a_stalled_subscriber_holds_one_notification_and_delays_nobody():
     reader = StubReader(pool(cpu="0"))
     async with listening(reader) as (_, announcer, heard):
-        with announcer.subscription() as stalled:
+        with announcer.subscription(Subscriber()) as stalled:
             for number in range(50):
                 reader.offer(pool(cpu="1"), to=f"peer-{number}")
                 await asyncio.sleep(1)
@@ -120,7 +120,7 @@ async def test_what_vanishes_is_sent_as_zero_until_the_peer_is_removed():
             "b": {"cpu": "0"},
         }
         reader.notify("")
-    for cluster_id in ("rome", "rome", ""):
+    for cluster_id in ("rome", "rome"):
         await book.remove(cluster_id)
     assert (len(book), reader.removed) == (0, ["rome", "rome"])
     assert by_pool((await book.current("rome")).offer()) == {"a": {"cpu": "1"}}

@@ -1,6 +1,4 @@
 import json
-import os
-import pty
 import signal
 import subprocess
 import sys
@@ -11,7 +9,7 @@ import yaml
 from lab.objects import node, pod
 from lab.processes import free_port
 from lab.server import COMMAND
-from tests.support import Inbox, one_message, run_cli, write_snapshot
+from tests.support import Inbox, on_terminal, one_message, run_cli, write_snapshot
 
 
 @pytest.fixture
@@ -66,17 +64,9 @@ def test_remove_reaches_the_server(serve, snapshot):
 
 def test_a_long_wait_shows_progress_on_a_terminal(shared_cluster, tmp_path):
     config = shared_cluster.write_kubeconfig(tmp_path / "k", port=free_port())
-    screen, terminal = pty.openpty()
-    command = [*COMMAND, "read", "--kubeconfig", config, "--timeout", "1"]
-    with subprocess.Popen(
-        command, stderr=terminal, env=os.environ | {"TERM": "xterm", "TTY_INTERACTIVE": "1"}
-    ):
-        shown = b""
-        while b"Error" not in shown:
-            shown += os.read(screen, 4096)
-    os.close(screen)
-    os.close(terminal)
-    assert b"Reading the cluster: 0 nodes, 0 pods" in shown
+    assert "Reading the cluster: 0 nodes, 0 pods" in on_terminal(
+        "read", "--kubeconfig", config, "--timeout", 1
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,18 +9,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from lab.cluster import PODS
 from lab.objects import node, pod
 from lab.processes import wait_for
-from tests.support import Inbox, Peer, one_message, only_pool, run_cli, write_snapshot
+from tests.support import Inbox, Peer, one_message, only_pool, run_cli, status_of, write_snapshot
 
 
 @pytest.fixture
 def snapshot(tmp_path):
     return write_snapshot(tmp_path / "c.json", node(), pod("p", {"cpu": "2"}, origin="rome"))
-
-
-def status_of(call):
-    with pytest.raises(grpc.RpcError) as caught:
-        call()
-    return caught.value.code().name
 
 
 def test_a_subscriber_hears_of_a_real_change_and_of_nothing_else(cluster, serve):

@@ -1,7 +1,10 @@
 """Clients for a `resource_reader` server. Only the names in `__all__` are public."""
 
+from resourcereader.advice.explanation import Explanation
+from resourcereader.advice.fit import Fit
+from resourcereader.tls import Tls
 from resourcereader_clients.async_client import AsyncClient
 from resourcereader_clients.client import Client
 from resourcereader_clients.external import ExternalMonitor
 
-__all__ = ["AsyncClient", "Client", "ExternalMonitor"]
+__all__ = ["AsyncClient", "Client", "Explanation", "ExternalMonitor", "Fit", "Tls"]

@@ -3,9 +3,13 @@
 from collections.abc import AsyncGenerator
 from typing import Self
 
+from resourcereader.advice.explanation import Explanation
+from resourcereader.advice.fit import Fit
+from resourcereader.advice.manifest import Manifest
 from resourcereader.reader import Offer
+from resourcereader.tls import Tls
 from resourcereader_clients import calls
-from resourcereader_clients.channel import DEFAULT_CONNECT_TIMEOUT, DEFAULT_TIMEOUT
+from resourcereader_clients.channel import DEFAULT_CONNECT_TIMEOUT, DEFAULT_TIMEOUT, Channel
 from resourcereader_clients.session import Session
 from resourcereader_clients.transports import AsyncTransport
 
@@ -19,8 +23,11 @@ class AsyncClient:
         *,
         timeout: float = DEFAULT_TIMEOUT,
         connect_timeout: float = DEFAULT_CONNECT_TIMEOUT,
+        tls: Tls | None = None,
     ) -> None:
-        self._session = Session(AsyncTransport, address, timeout=timeout, connect_timeout=connect_timeout)
+        self._session = Session(
+            Channel(AsyncTransport, address, connect_timeout=connect_timeout, tls=tls), timeout=timeout
+        )
 
     async def __aenter__(self) -> Self:
         return self
@@ -36,6 +43,12 @@ class AsyncClient:
 
     async def remove_cluster(self, cluster_id: str) -> None:
         await self._session.call(calls.remove_cluster(cluster_id))
+
+    async def explain(self, cluster_id: str = "", *, nodes: bool = False) -> Explanation:
+        return await self._session.call(calls.explain(cluster_id, nodes=nodes))
+
+    async def fit(self, manifest: Manifest, cluster_id: str = "") -> Fit:
+        return await self._session.call(calls.fit(manifest, cluster_id))
 
     def subscribe(self) -> AsyncGenerator[str, None]:
         return self._session.subscribe()

@@ -1,42 +1,59 @@
-"""Each RPC as a value, so that the blocking and the asyncio client differ only in how they wait."""
+"""Each RPC as a value: what to send, and how to read the reply."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from google.protobuf.message import DecodeError
 
+from resourcereader.advice.explanation import Explanation
+from resourcereader.advice.fit import Fit
+from resourcereader.advice.manifest import Manifest, workload_json
 from resourcereader.errors import InputError, UnavailableError
-from resourcereader.reader import Offer, check_cluster_id
+from resourcereader.reader import Gap, Offer, check_cluster_id
+from resourcereader.wire import metadata
+from resourcereader.wire.advice import explanation_from_wire, fit_from_wire
+from resourcereader.wire.advice_pb2 import ExplainReply, ExplainRequest, FitReply, FitRequest
 from resourcereader.wire.offers import SERVICE, offer_from_wire
-from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, PoolResourceList
+from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, OfferUpdate, PoolResourceList
 
 R = TypeVar("R")
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    body: bytes
+    sender: str
+    trailers: Mapping[str, object]
 
 
 @dataclass(frozen=True, slots=True)
 class Call(Generic[R]):
     method: str
     request: bytes
-    decode: Callable[[bytes], R]
+    decode: Callable[[Reply], R]
 
     @property
     def path(self) -> str:
         return f"/{SERVICE}/{self.method}"
 
-    def result(self, reply: bytes, address: str) -> R:
+    def result(self, reply: Reply) -> R:
         try:
             return self.decode(reply)
         except (DecodeError, InputError) as error:
-            raise UnavailableError(f"{address} sent a reply that cannot be read: {error}") from None
+            raise UnavailableError(f"{reply.sender} sent a reply that cannot be read: {error}") from None
 
 
 def read(cluster_id: str) -> Call[Offer]:
-    return Call(
-        "ReadResources",
-        _identity(cluster_id),
-        lambda reply: offer_from_wire(PoolResourceList.FromString(reply)),
-    )
+    def decode(reply: Reply) -> Offer:
+        offer = offer_from_wire(PoolResourceList.FromString(reply.body))
+        if metadata.PARTIAL not in reply.trailers:
+            return offer
+        return replace(
+            offer, gaps=(Gap(upstream=reply.sender, reason="the state of some of its pools is unknown"),)
+        )
+
+    return Call("ReadResources", _identity(cluster_id), decode)
 
 
 def remove_cluster(cluster_id: str) -> Call[None]:
@@ -44,7 +61,29 @@ def remove_cluster(cluster_id: str) -> Call[None]:
 
 
 def subscribe() -> Call[str]:
-    return Call("Subscribe", b"", lambda reply: ClusterIdentity.FromString(reply).clusterID)
+    return Call("Subscribe", b"", lambda reply: ClusterIdentity.FromString(reply.body).clusterID)
+
+
+def watch_offer(cluster_id: str) -> Call[Offer | str]:
+    """Gives an offer, or the reason why there is none."""
+
+    def decode(reply: Reply) -> Offer | str:
+        update = OfferUpdate.FromString(reply.body)
+        return offer_from_wire(update.offer) if update.HasField("offer") else update.unavailable
+
+    return Call("WatchOffer", _identity(cluster_id), decode)
+
+
+def explain(cluster_id: str, *, nodes: bool) -> Call[Explanation]:
+    request = ExplainRequest(cluster_id=check_cluster_id(cluster_id), nodes=nodes).SerializeToString()
+    return Call("Explain", request, lambda reply: explanation_from_wire(ExplainReply.FromString(reply.body)))
+
+
+def fit(manifest: Manifest, cluster_id: str) -> Call[Fit]:
+    request = FitRequest(cluster_id=check_cluster_id(cluster_id), workload=workload_json(manifest))
+    return Call(
+        "Fit", request.SerializeToString(), lambda reply: fit_from_wire(FitReply.FromString(reply.body))
+    )
 
 
 def _identity(cluster_id: str) -> bytes:

@@ -1,50 +1,102 @@
-"""Puts together the readers that a command's flags ask for."""
+"""Puts together the readers that a command's flags and policy file ask for.
 
+feed --> local monitor --+
+          fixed pools ---+--> pool set --> scaler
+            upstreams ---+
+"""
+
+import logging
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
+from resourcereader.advice.advisor import Advisor
+from resourcereader.documents.files import naming_file
+from resourcereader.documents.watched_file import WatchedFile
+from resourcereader.errors import InputError
 from resourcereader.kube.access import ClusterLocation
 from resourcereader.kube.feed import ClusterFeed
 from resourcereader.monitor import LocalMonitor
-from resourcereader.reader import DEFAULT_MAX_STALENESS, ResourceReader
+from resourcereader.policy.doubts import doubts_about
+from resourcereader.policy.file import read_policy
+from resourcereader.policy.model import Policy, PoolPolicy
+from resourcereader.reader import DEFAULT_MAX_STALENESS
 from resourcereader.scaler import Scaler
 from resourcereader.snapshot import SnapshotFeed
 from resourcereader.tasks import running
-from resourcereader_clients.external import ExternalMonitor
+from resourcereader_clients.pool_set import PoolSet
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ChainSettings:
-    cluster: ClusterLocation
+    cluster: ClusterLocation = field(default_factory=ClusterLocation)
     snapshot: str | None = None
-    upstream: str | None = None
-    share: Fraction = Fraction(1)
+    upstream: PoolPolicy | None = None
+    policy: str | None = None
+    share: Fraction | None = None
     max_staleness: float = DEFAULT_MAX_STALENESS
 
+    @property
+    def names_a_cluster(self) -> bool:
+        return bool(self.snapshot or self.cluster.kubeconfig or self.cluster.context)
 
-@dataclass(frozen=True)
+
 class Chain:
-    reader: ResourceReader
-    feed: ClusterFeed | SnapshotFeed | ExternalMonitor
+    def __init__(
+        self, settings: ChainSettings, policy: Policy, policy_file: WatchedFile[Policy] | None
+    ) -> None:
+        self.policy_file = policy_file
+        self._settings = settings
+        self.monitor = monitor = LocalMonitor()
+        self.pools = PoolSet(monitor, max_staleness=settings.max_staleness)
+        self.reader = Scaler(self.pools)
+        self.advisor = Advisor(monitor, self.pools, self.reader)
+        self.feed: ClusterFeed | SnapshotFeed | None = None
+        if settings.snapshot:
+            self.feed = SnapshotFeed(monitor, settings.snapshot)
+        elif settings.names_a_cluster or self._with_flags(policy).node_pools:
+            self.feed = ClusterFeed(monitor, settings.cluster, max_staleness=settings.max_staleness)
+        self.apply(policy)
+
+    @property
+    def policy(self) -> Policy:
+        return self.reader.sharing.policy
+
+    def apply(self, written: Policy) -> None:
+        """Changes nothing if it raises."""
+        policy = self._with_flags(written)
+        with naming_file(self._settings.policy or "--upstream"):
+            if policy.node_pools and self.feed is None:
+                raise InputError(
+                    "pools: has a pool of nodes, but no cluster is being read; restart to add one"
+                )
+            self.pools.apply(policy)
+        self.reader.apply(policy)
+        for doubt in doubts_about(written):
+            log.warning("%s: %s", self._settings.policy, doubt)
+
+    def _with_flags(self, policy: Policy) -> Policy:
+        settings = self._settings
+        if settings.share is not None:
+            policy = replace(policy, share=settings.share)
+        if settings.upstream and all(pool.upstream != settings.upstream.upstream for pool in policy.pools):
+            local = policy.pools_in_force if settings.names_a_cluster else policy.pools
+            policy = replace(policy, pools=(*local, settings.upstream))
+        return policy
 
 
 @asynccontextmanager
 async def open_chain(settings: ChainSettings) -> AsyncIterator[Chain]:
     """The reader fills in the background. A failure that retrying cannot mend is raised into the block."""
-    async with AsyncExitStack() as stack:
-        provider: ResourceReader
-        feed: ClusterFeed | SnapshotFeed | ExternalMonitor
-        if settings.upstream:
-            provider = feed = await stack.enter_async_context(
-                ExternalMonitor(settings.upstream, max_staleness=settings.max_staleness)
-            )
-        elif settings.snapshot:
-            provider = LocalMonitor()
-            feed = SnapshotFeed(provider, settings.snapshot)
-        else:
-            provider = LocalMonitor()
-            feed = ClusterFeed(provider, settings.cluster, max_staleness=settings.max_staleness)
-        await stack.enter_async_context(running(feed.run()))
-        yield Chain(Scaler(provider, settings.share), feed)
+    policy_file = WatchedFile(settings.policy, read_policy) if settings.policy else None
+    chain = Chain(settings, await policy_file.load() if policy_file else Policy(), policy_file)
+    jobs = [chain.pools.upstreams.run()]
+    if chain.feed:
+        jobs.append(chain.feed.run())
+    if policy_file:
+        jobs.append(policy_file.follow(chain.apply))
+    async with running(*jobs):
+        yield chain

@@ -1,11 +1,15 @@
-"""How to reach a server, and what its statuses mean."""
+"""The connection to one server, and what its statuses mean."""
 
+from collections.abc import Callable
 from typing import Any
 
 import grpc
 
-from resourcereader.errors import RefusedError, ResourceReaderError, UnavailableError
-from resourcereader_clients.transports import ChannelOptions
+from resourcereader.address import Address
+from resourcereader.errors import LoopError, RefusedError, ResourceReaderError, UnavailableError
+from resourcereader.tls import RotatingPems, Tls
+from resourcereader.wire import metadata
+from resourcereader_clients.transports import Dial, Transport, trailers_of
 
 DEFAULT_TIMEOUT = 5.0
 DEFAULT_CONNECT_TIMEOUT = 2.0
@@ -27,7 +31,61 @@ class NoAnswerError(UnavailableError):
     """The deadline passed."""
 
 
-def channel_options(connect_timeout: float) -> ChannelOptions:
+class ClosedError(ResourceReaderError):
+    pass
+
+
+class Channel:
+    def __init__(
+        self, connect: Callable[[Dial], Transport], address: str, *, connect_timeout: float, tls: Tls | None
+    ) -> None:
+        self.address = str(Address.parse(address))
+        self.closed = False
+        self._connect = connect
+        self._options = _options(connect_timeout, tls)
+        self._pems = RotatingPems(tls) if tls else None
+        self._transport = self._dial()
+        self._retired: Transport | None = None
+
+    async def transport(self) -> Transport:
+        """A new one after certificates have been rotated. Calls on the one before it may finish."""
+        if self.closed:
+            raise ClosedError("the client is closed")
+        if self._pems and self._pems.refresh():
+            oldest, self._retired, self._transport = self._retired, self._transport, self._dial()
+            if oldest:
+                await oldest.close()
+        return self._transport
+
+    async def sleep(self, seconds: float) -> None:
+        await self._transport.sleep(seconds)
+
+    async def close(self) -> None:
+        self.closed = True
+        for transport in filter(None, (self._transport, self._retired)):
+            await transport.close()
+
+    def failure(self, error: Any) -> ResourceReaderError:
+        """`error` is a `grpc.RpcError` of either flavour; they share no type that has these methods."""
+        code, details = error.code(), (error.details() or "")[:_MAX_DETAILS]
+        if closes_at := trailers_of(error.trailing_metadata()).get(metadata.LOOP):
+            return LoopError(f"the chain of readers through {self.address} loops", str(closes_at))
+        if code in _FINAL:
+            return RefusedError(f"{self.address} refused the call ({code.name}): {details}", code.name)
+        if code is grpc.StatusCode.DEADLINE_EXCEEDED:
+            return NoAnswerError(f"{self.address} did not answer in time")
+        # A server that dislikes a client certificate just hangs up, so all that can be given is a hint.
+        hint = " (if it is running, check the CA and the client certificate)" if self._pems else ""
+        return UnavailableError(f"{self.address} is unavailable: {details or code.name}{hint}")
+
+    def _dial(self) -> Transport:
+        pems = self._pems.current if self._pems else None
+        credentials = grpc.ssl_channel_credentials(pems.ca, pems.key, pems.cert) if pems else None
+        # Without the scheme, gRPC would take a host called `unix` or `xds` for one.
+        return self._connect(Dial(f"dns:///{self.address}", credentials, self._options))
+
+
+def _options(connect_timeout: float, tls: Tls | None) -> list[tuple[str, int | str]]:
     return [
         # Despite its name, this is how long one attempt to connect may take.
         ("grpc.min_reconnect_backoff_ms", int(connect_timeout * 1000)),
@@ -41,14 +99,5 @@ def channel_options(connect_timeout: float) -> ChannelOptions:
         ("grpc.max_receive_message_length", _MAX_REPLY_BYTES),
         ("grpc.use_local_subchannel_pool", 1),
         ("grpc.enable_http_proxy", 0),
+        *([("grpc.ssl_target_name_override", tls.server_name)] if tls and tls.server_name else []),
     ]
-
-
-def failure_of(error: Any, address: str) -> ResourceReaderError:
-    """`error` is a `grpc.RpcError` of either flavour; they share no type that has these methods."""
-    code, details = error.code(), (error.details() or "")[:_MAX_DETAILS]
-    if code in _FINAL:
-        return RefusedError(f"{address} refused the call ({code.name}): {details}", code.name)
-    if code is grpc.StatusCode.DEADLINE_EXCEEDED:
-        return NoAnswerError(f"{address} did not answer in time")
-    return UnavailableError(f"{address} is unavailable: {details or code.name}")

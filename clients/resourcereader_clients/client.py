@@ -3,9 +3,13 @@
 from collections.abc import AsyncGenerator, Awaitable, Generator
 from typing import Self, TypeVar, cast
 
+from resourcereader.advice.explanation import Explanation
+from resourcereader.advice.fit import Fit
+from resourcereader.advice.manifest import Manifest
 from resourcereader.reader import Offer
+from resourcereader.tls import Tls
 from resourcereader_clients import calls
-from resourcereader_clients.channel import DEFAULT_CONNECT_TIMEOUT, DEFAULT_TIMEOUT
+from resourcereader_clients.channel import DEFAULT_CONNECT_TIMEOUT, DEFAULT_TIMEOUT, Channel
 from resourcereader_clients.session import Session
 from resourcereader_clients.transports import BlockingTransport
 
@@ -25,8 +29,11 @@ class Client:
         *,
         timeout: float = DEFAULT_TIMEOUT,
         connect_timeout: float = DEFAULT_CONNECT_TIMEOUT,
+        tls: Tls | None = None,
     ) -> None:
-        self._session = Session(BlockingTransport, address, timeout=timeout, connect_timeout=connect_timeout)
+        self._session = Session(
+            Channel(BlockingTransport, address, connect_timeout=connect_timeout, tls=tls), timeout=timeout
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -44,6 +51,14 @@ class Client:
 
     def remove_cluster(self, cluster_id: str) -> None:
         _finish(self._session.call(calls.remove_cluster(cluster_id)))
+
+    def explain(self, cluster_id: str = "", *, nodes: bool = False) -> Explanation:
+        """The way from allocatable to the peer's offer. Servers give it to operators only."""
+        return _finish(self._session.call(calls.explain(cluster_id, nodes=nodes)))
+
+    def fit(self, manifest: Manifest, cluster_id: str = "") -> Fit:
+        """How many replicas would run. `manifest` is a Pod or a workload: YAML, JSON or a mapping."""
+        return _finish(self._session.call(calls.fit(manifest, cluster_id)))
 
     def subscribe(self) -> Generator[str, None, None]:
         """Ids whose offer changed. `ALL_CLUSTERS` comes first, and again after each reconnection."""

@@ -9,8 +9,10 @@ from resourcereader.errors import RefusedError, UnavailableError
 from resourcereader.reader import ALL_CLUSTERS, DEFAULT_MAX_STALENESS, Notifier, Notifiers, Offer
 from resourcereader.recent_peers import RecentPeers
 from resourcereader.tasks import run_together
+from resourcereader.tls import Tls
 from resourcereader_clients import calls
-from resourcereader_clients.channel import DEFAULT_CONNECT_TIMEOUT, NoAnswerError
+from resourcereader_clients.channel import DEFAULT_CONNECT_TIMEOUT, Channel, NoAnswerError
+from resourcereader_clients.route import route_headers
 from resourcereader_clients.session import Session
 from resourcereader_clients.transports import AsyncTransport
 
@@ -35,8 +37,10 @@ class ExternalMonitor:
         timeout: float = DEFAULT_UPSTREAM_TIMEOUT,
         connect_timeout: float = DEFAULT_CONNECT_TIMEOUT,
         max_staleness: float = DEFAULT_MAX_STALENESS,
+        tls: Tls | None = None,
     ) -> None:
-        self._session = Session(AsyncTransport, address, timeout=timeout, connect_timeout=connect_timeout)
+        channel = Channel(AsyncTransport, address, connect_timeout=connect_timeout, tls=tls)
+        self._session = Session(channel, timeout=timeout)
         self._max_staleness = max_staleness
         self._notify = Notifiers()
         self._last_good: RecentPeers[Offer] = RecentPeers()
@@ -49,7 +53,14 @@ class ExternalMonitor:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
         await self._session.close()
+
+    @property
+    def answering(self) -> bool:
+        return self._down_since is None
 
     async def run(self) -> None:
         """Follows the upstream's notifications until cancelled."""
@@ -59,7 +70,7 @@ class ExternalMonitor:
         clock = asyncio.get_running_loop().time
         if clock() >= self._rest_until:
             try:
-                offer = await self._session.call_once(calls.read(cluster_id))
+                offer = await self._session.call_once(calls.read(cluster_id), headers=route_headers())
             except UnavailableError as error:
                 self._note_down(error, clock())
             except RefusedError:
@@ -79,7 +90,12 @@ class ExternalMonitor:
 
     async def remove_cluster(self, cluster_id: str) -> None:
         self._last_good.discard(cluster_id)
-        await self._session.call_once(calls.remove_cluster(cluster_id))
+        try:
+            await self._session.call_once(calls.remove_cluster(cluster_id), headers=route_headers())
+        except RefusedError as error:
+            # A plugin without the method keeps nothing to remove.
+            if error.code != "UNIMPLEMENTED":
+                raise
 
     async def _relay(self) -> None:
         while True:

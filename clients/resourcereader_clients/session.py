@@ -4,19 +4,18 @@ import logging
 import random
 import time
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 import grpc
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_before_delay, stop_never
 
-from resourcereader.address import Address
 from resourcereader.backoff import BACKOFF
-from resourcereader.errors import ResourceReaderError, UnavailableError
+from resourcereader.errors import RefusedError, UnavailableError
 from resourcereader.reader import ALL_CLUSTERS, Offer
 from resourcereader_clients import calls
-from resourcereader_clients.calls import Call, R
-from resourcereader_clients.channel import channel_options, failure_of
-from resourcereader_clients.transports import ChannelOptions, Stream, Transport
+from resourcereader_clients.calls import Call, R, Reply
+from resourcereader_clients.channel import Channel, ClosedError
+from resourcereader_clients.transports import Headers, Stream
 
 log = logging.getLogger(__name__)
 
@@ -25,36 +24,23 @@ _GREETING_SECONDS = 0.5
 _LONGEST_PAUSE_IN_A_CALL = 0.5
 
 
-class ClosedError(ResourceReaderError):
-    pass
-
-
 class Session:
-    def __init__(
-        self,
-        connect: Callable[[str, ChannelOptions], Transport],
-        address: str,
-        *,
-        timeout: float,
-        connect_timeout: float,
-    ) -> None:
-        self.address = str(Address.parse(address))
-        # Without the scheme, gRPC would take a host called `unix` or `xds` for one.
-        self._transport = connect(f"dns:///{self.address}", channel_options(connect_timeout))
+    def __init__(self, channel: Channel, *, timeout: float) -> None:
+        self.address = channel.address
+        self.close = channel.close
+        self._channel = channel
         self._timeout = timeout
-        self._closed = False
         self._last_complaint = ""
 
-    async def close(self) -> None:
-        self._closed = True
-        await self._transport.close()
-
-    async def call_once(self, call: Call[R], timeout: float | None = None) -> R:
+    async def call_once(self, call: Call[R], *, headers: Headers = (), timeout: float | None = None) -> R:
+        transport = await self._channel.transport()
         try:
-            reply = await self._open().unary(call.path, call.request, timeout=timeout or self._timeout)
+            body, trailers = await transport.unary(
+                call.path, call.request, headers, timeout=timeout or self._timeout
+            )
         except grpc.RpcError as error:
-            raise failure_of(error, self.address) from None
-        return call.result(reply, self.address)
+            raise self._channel.failure(error) from None
+        return call.result(Reply(body, self.address, trailers))
 
     async def call(self, call: Call[R]) -> R:
         """Tries again while the server is unavailable, all within one time-out."""
@@ -67,7 +53,7 @@ class Session:
         )
 
         async def attempt() -> R:
-            return await self.call_once(call, max(deadline - time.monotonic(), 0.001))
+            return await self.call_once(call, timeout=max(deadline - time.monotonic(), 0.001))
 
         return await retrying(attempt)
 
@@ -78,20 +64,36 @@ class Session:
                 yield ALL_CLUSTERS if is_first or cluster_id is None else cluster_id
 
     async def watch(self, cluster_id: str) -> AsyncGenerator[Offer, None]:
-        last, read = None, calls.read(cluster_id)
-        async with aclosing(self.subscribe()) as notifications:
-            async for changed in notifications:
-                if changed not in (ALL_CLUSTERS, cluster_id):
-                    continue
-                try:
-                    offer: Offer = await self._retrying()(self.call_once, read)
-                except ClosedError:
-                    return
-                if offer != last:
-                    yield (last := offer)
+        last = None
+        for source in (self._pushed_offers, self._fetched_offers):
+            try:
+                async with aclosing(source(cluster_id)) as offers:
+                    async for offer in offers:
+                        if offer != last:
+                            yield (last := offer)
+                return
+            except RefusedError as error:
+                if error.code != "UNIMPLEMENTED" or source == self._fetched_offers:
+                    raise
+
+    async def _pushed_offers(self, cluster_id: str) -> AsyncGenerator[Offer, None]:
+        async with aclosing(self._messages(calls.watch_offer(cluster_id))) as messages:
+            async for _, update in messages:
+                if isinstance(update, Offer):
+                    yield update
+                elif update:
+                    log.warning("%s has no offer now: %s", self.address, update)
+
+    async def _fetched_offers(self, cluster_id: str) -> AsyncGenerator[Offer, None]:
+        """For a server that has only Liqo's methods."""
+        with suppress(ClosedError):
+            async with aclosing(self.subscribe()) as notifications:
+                async for changed in notifications:
+                    if changed in (ALL_CLUSTERS, cluster_id):
+                        yield await self._retrying()(self.call_once, calls.read(cluster_id))
 
     async def _messages(
-        self, call: Call[R], on_loss: Callable[[], None]
+        self, call: Call[R], on_loss: Callable[[], None] = lambda: None
     ) -> AsyncGenerator[tuple[bool, R | None], None]:
         """Each message, and whether it begins a new stream. A stream that begins silently gives None."""
         stream: Stream
@@ -111,10 +113,10 @@ class Session:
                 on_loss()
             finally:
                 stream.cancel()
-            await self._transport.sleep(random.uniform(0.1, 0.4))
+            await self._channel.sleep(random.uniform(0.1, 0.4))
 
     async def _start(self, call: Call[R]) -> tuple[Stream, R | None]:
-        stream = self._open().stream(call.path, call.request)
+        stream = (await self._channel.transport()).stream(call.path, call.request)
         try:
             greeted = await stream.arrives_within(_GREETING_SECONDS)
             return stream, await self._receive(stream, call) if greeted else None
@@ -126,22 +128,17 @@ class Session:
         try:
             message = await stream.receive()
         except grpc.RpcError as error:
-            raise failure_of(error, self.address) from None
+            raise self._channel.failure(error) from None
         if message is None:
             raise UnavailableError(f"{self.address} ended the stream")
-        return call.result(message, self.address)
-
-    def _open(self) -> Transport:
-        if self._closed:
-            raise ClosedError("the client is closed")
-        return self._transport
+        return call.result(Reply(message, self.address, {}))
 
     def _retrying(self) -> AsyncRetrying:
         def complain(state: RetryCallState) -> None:
             self._complain(state.outcome.exception() if state.outcome else None)
 
         return AsyncRetrying(
-            sleep=self._transport.sleep,
+            sleep=self._channel.sleep,
             retry=retry_if_exception_type(UnavailableError),
             wait=BACKOFF,
             stop=stop_never,
@@ -150,6 +147,6 @@ class Session:
         )
 
     def _complain(self, error: BaseException | None) -> None:
-        if not self._closed and str(error) != self._last_complaint:
+        if not self._channel.closed and str(error) != self._last_complaint:
             self._last_complaint = str(error)
             log.warning("%s; trying again", error)

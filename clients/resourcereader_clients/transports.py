@@ -7,13 +7,32 @@ import asyncio
 import threading
 from collections.abc import Sequence
 from concurrent import futures
-from typing import Any, Protocol
+from types import ModuleType
+from typing import Any, NamedTuple, Protocol
 
 import grpc
 
+from resourcereader.errors import UnavailableError
 from resourcereader.tasks import start_thread
 
-ChannelOptions = Sequence[tuple[str, int | str]]
+Headers = tuple[tuple[str, str], ...]
+Trailers = dict[str, object]
+
+
+class Dial(NamedTuple):
+    target: str
+    credentials: grpc.ChannelCredentials | None
+    options: Sequence[tuple[str, int | str]]
+
+    def open(self, flavour: ModuleType) -> Any:
+        """Untyped, since the stubs cannot say that a call with no serializers takes and gives bytes."""
+        if self.credentials:
+            return flavour.secure_channel(self.target, self.credentials, self.options)
+        return flavour.insecure_channel(self.target, self.options)
+
+
+def trailers_of(metadata: Any) -> Trailers:
+    return {key: value for key, value in metadata or ()}  # noqa: C416 (asyncio's kind is no plain sequence)
 
 
 class Stream(Protocol):
@@ -27,7 +46,9 @@ class Stream(Protocol):
 
 
 class Transport(Protocol):
-    async def unary(self, path: str, request: bytes, *, timeout: float) -> bytes:
+    async def unary(
+        self, path: str, request: bytes, headers: Headers, *, timeout: float
+    ) -> tuple[bytes, Trailers]:
         """Raises `grpc.RpcError`."""
 
     def stream(self, path: str, request: bytes) -> Stream: ...
@@ -38,13 +59,20 @@ class Transport(Protocol):
 
 
 class AsyncTransport:
-    def __init__(self, target: str, options: ChannelOptions) -> None:
-        # The stubs cannot say that a call with no serializers takes and gives bytes.
-        self._channel: Any = grpc.aio.insecure_channel(target, options)
+    def __init__(self, dial: Dial) -> None:
+        self._channel = dial.open(grpc.aio)
 
-    async def unary(self, path: str, request: bytes, *, timeout: float) -> bytes:
-        reply: bytes = await self._channel.unary_unary(path)(request, timeout=timeout)
-        return reply
+    async def unary(
+        self, path: str, request: bytes, headers: Headers, *, timeout: float
+    ) -> tuple[bytes, Trailers]:
+        call = self._channel.unary_unary(path)(request, metadata=headers, timeout=timeout)
+        try:
+            return await call, trailers_of(await call.trailing_metadata())
+        except asyncio.CancelledError:
+            # gRPC also raises this in a task that nobody cancelled, when the channel is closed under it.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise UnavailableError("the connection was closed during the call") from None
 
     def stream(self, path: str, request: bytes) -> Stream:
         return _AsyncStream(self._channel.unary_stream(path)(request))
@@ -84,13 +112,15 @@ class _AsyncStream:
 
 
 class BlockingTransport:
-    def __init__(self, target: str, options: ChannelOptions) -> None:
-        self._channel: Any = grpc.insecure_channel(target, options)
+    def __init__(self, dial: Dial) -> None:
+        self._channel = dial.open(grpc)
         self._closed = threading.Event()
 
-    async def unary(self, path: str, request: bytes, *, timeout: float) -> bytes:
-        reply: bytes = self._channel.unary_unary(path)(request, timeout=timeout)
-        return reply
+    async def unary(
+        self, path: str, request: bytes, headers: Headers, *, timeout: float
+    ) -> tuple[bytes, Trailers]:
+        reply, call = self._channel.unary_unary(path).with_call(request, metadata=headers, timeout=timeout)
+        return reply, trailers_of(call.trailing_metadata())
 
     def stream(self, path: str, request: bytes) -> Stream:
         return _BlockingStream(self._channel.unary_stream(path)(request))

@@ -1,7 +1,7 @@
 """Tells subscribers of changed offers, at a bounded rate."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from resourcereader.reader import ALL_CLUSTERS, Offer
@@ -14,17 +14,26 @@ _REST_FACTOR = 3
 
 
 class Subscriber:
-    """Holds at most one notification, however far behind its stream is."""
+    """Holds at most one notification, however far behind its stream is. It starts with one."""
 
-    def __init__(self) -> None:
-        self._pending: str | None = ALL_CLUSTERS
+    def __init__(self, only_id: str | None = None, *, hears_outages: bool = False) -> None:
+        self.only_id = only_id
+        self._hears_outages = hears_outages
+        self._pending: str | None = only_id or ALL_CLUSTERS
         self._wake = asyncio.Event()
         self._wake.set()
         self._closed = False
 
-    def tell(self, cluster_id: str) -> None:
-        self._pending = cluster_id if self._pending in (None, cluster_id) else ALL_CLUSTERS
-        self._wake.set()
+    def tell(self, summary: str | None, has_offer: Mapping[str, bool]) -> bool:
+        """`has_offer` holds the ids that changed, and `summary` is one id for all. True if it is news."""
+        news = summary
+        if self.only_id is not None:
+            concerned = self.only_id in has_offer and (has_offer[self.only_id] or self._hears_outages)
+            news = self.only_id if concerned else None
+        if news is not None:
+            self._pending = news if self._pending in (None, news) else ALL_CLUSTERS
+            self._wake.set()
+        return news is not None
 
     def close(self) -> None:
         self._closed = True
@@ -40,16 +49,16 @@ class Subscriber:
 
 
 class Announcer:
-    def __init__(self, book: OfferBook) -> None:
+    def __init__(self, book: OfferBook, *, listed_peers: Callable[[], Iterable[str]] = tuple) -> None:
         self._book = book
+        self._listed_peers = listed_peers
         self._subscribers: set[Subscriber] = set()
 
     def __len__(self) -> int:
         return len(self._subscribers)
 
     @contextmanager
-    def subscription(self) -> Iterator[Subscriber]:
-        subscriber = Subscriber()
+    def subscription(self, subscriber: Subscriber) -> Iterator[Subscriber]:
         self._subscribers.add(subscriber)
         try:
             yield subscriber
@@ -65,13 +74,18 @@ class Announcer:
         while True:
             await self._book.unsettled.wait()
             started = clock()
-            # An offer that became unknown has not changed: the peer would only read an error.
-            changed = [
-                entry.cluster_id for entry in await self._book.settle() if isinstance(entry.answer, Offer)
-            ]
-            if changed and self._subscribers:
-                for subscriber in self._subscribers:
-                    subscriber.tell(changed[0] if len(changed) == 1 else ALL_CLUSTERS)
-                await asyncio.sleep(ANNOUNCE_INTERVAL)
-            else:
-                await asyncio.sleep(min((clock() - started) * _REST_FACTOR, ANNOUNCE_INTERVAL))
+            told = await self._announce()
+            await asyncio.sleep(
+                ANNOUNCE_INTERVAL if told else min((clock() - started) * _REST_FACTOR, ANNOUNCE_INTERVAL)
+            )
+
+    async def _announce(self) -> bool:
+        # These peers' offers can change while that of an unknown peer does not, so each is followed.
+        followed = [*self._listed_peers(), *(each.only_id for each in self._subscribers if each.only_id)]
+        has_offer = {
+            entry.cluster_id: isinstance(entry.answer, Offer) for entry in await self._book.settle(followed)
+        }
+        # An offer that became unknown has not changed: Liqo would only read an error.
+        changed = [cluster_id for cluster_id, known in has_offer.items() if known]
+        summary = ALL_CLUSTERS if changed[1:] else next(iter(changed), None)
+        return sum(subscriber.tell(summary, has_offer) for subscriber in self._subscribers) > 0

@@ -12,11 +12,11 @@ import yaml
 
 from resourcereader.address import Address
 from resourcereader.errors import UnavailableError
-from resourcereader.kube.access import ClusterLocation
 from resourcereader_clients.async_client import AsyncClient
 from resourcereader_clients.chain import ChainSettings
 from resourcereader_clients.commands.offer_view import offer_table
 from resourcereader_clients.commands.output import print_rich
+from resourcereader_server.listeners import Listener
 from resourcereader_server.server import ServerSettings, serving
 
 Objects = dict[str, Any]
@@ -60,9 +60,11 @@ async def _tour(snapshot: Path) -> None:
     example = yaml.safe_load(files("resourcereader_server").joinpath("example_cluster.yaml").read_text())
     objects = {item["metadata"]["name"]: item for item in example["items"]}
     _save(objects, snapshot)
-    chain = ChainSettings(cluster=ClusterLocation(), snapshot=str(snapshot))
+    chain = ChainSettings(snapshot=str(snapshot))
     async with (
-        serving(ServerSettings(chain=chain, listen=Address("127.0.0.1", 0))) as address,
+        serving(ServerSettings(chain=chain, listeners=(Listener(address=Address("127.0.0.1", 0)),))) as (
+            address,
+        ),
         AsyncClient(str(address)) as client,
     ):
         offer = await client.read(_PEER)

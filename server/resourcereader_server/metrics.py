@@ -16,7 +16,7 @@ from resourcereader_server.service import ReaderService
 
 
 def server_metrics(
-    *, chain: Chain, book: OfferBook, announcer: Announcer, service: ReaderService, readiness: Readiness
+    chain: Chain, book: OfferBook, announcer: Announcer, service: ReaderService, readiness: Readiness
 ) -> Iterator[Metric]:
     calls = [(*labels, count) for labels, count in service.calls.items()]
     offer = book.anonymous.answer
@@ -31,7 +31,15 @@ def server_metrics(
     yield family("notifications_total", "Messages sent on streams.", [], [(service.notifications,)])
     yield family("streams", "Open streams.", [], [(len(announcer),)])
     yield family("peers", "Cluster ids that are remembered.", [], [(len(book),)])
+    upstreams = [
+        (pool.upstream, chain.pools.upstreams.monitor_for(pool).answering)
+        for pool in chain.policy.pools
+        if pool.upstream
+    ]
+    yield family("upstream_up", "0 while an upstream does not answer.", ["upstream"], upstreams)
     if isinstance(chain.feed, ClusterFeed):
         yield from informer_metrics(chain.feed.informers)
-    if isinstance(chain.feed, SnapshotFeed):
-        yield from file_metrics({"snapshot": chain.feed.file})
+    snapshot = chain.feed.file if isinstance(chain.feed, SnapshotFeed) else None
+    yield from file_metrics(
+        {role: file for role, file in (("policy", chain.policy_file), ("snapshot", snapshot)) if file}
+    )

@@ -1,9 +1,10 @@
 """Each peer's latest answer: cached, encoded once, and compared with the one before."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from resourcereader.errors import RefusedError, ResourceReaderError, UnavailableError
+from resourcereader.errors import LoopError, ResourceReaderError, UnavailableError
 from resourcereader.reader import ALL_CLUSTERS, Offer, ResourceReader
 from resourcereader.recent_peers import RecentPeers
 from resourcereader.wire.offers import offer_to_wire
@@ -50,21 +51,24 @@ class OfferBook:
     def __len__(self) -> int:
         return len(self._peers)
 
-    async def current(self, cluster_id: str) -> Entry:
+    def cached(self, cluster_id: str) -> Entry | None:
         entry = self._entry(cluster_id)
-        if entry.read_in != self._generation or not entry.cacheable:
-            await self._refresh(entry)
+        return entry if entry.read_in == self._generation and entry.cacheable else None
+
+    async def current(self, cluster_id: str) -> Entry:
+        if (entry := self.cached(cluster_id)) is None:
+            await self._refresh(entry := self._entry(cluster_id))
         return entry
 
     async def remove(self, cluster_id: str) -> None:
-        # Liqo sends the empty id when it is told of a peer that it does not know.
-        if cluster_id != ALL_CLUSTERS:
-            self._peers.discard(cluster_id)
-            await self._reader.remove_cluster(cluster_id)
+        self._peers.discard(cluster_id)
+        await self._reader.remove_cluster(cluster_id)
 
-    async def settle(self) -> list[Entry]:
+    async def settle(self, followed: Iterable[str]) -> list[Entry]:
         """Brings every entry up to date, and returns those whose answer changed since the last call."""
         self.unsettled.clear()
+        for cluster_id in followed:
+            self._follow(cluster_id)
         stale = [entry for entry in self._entries() if entry.read_in != self._generation]
         for start in range(0, len(stale), _PEERS_AT_ONCE):
             await asyncio.gather(*map(self._refresh, stale[start : start + _PEERS_AT_ONCE]))
@@ -83,17 +87,23 @@ class OfferBook:
 
     def _invalidate(self, cluster_id: str) -> None:
         self._generation += 1
+        self._follow(cluster_id)
+        self.unsettled.set()
+
+    def _follow(self, cluster_id: str) -> None:
         # A peer that has not asked here yet may hold an offer from another replica.
         if (entry := self._entry(cluster_id)).answer is None:
             entry.unannounced = True
-        self.unsettled.set()
 
     async def _refresh(self, entry: Entry) -> None:
         generation = self._generation
         answer: Offer | ResourceReaderError
         try:
             answer, entry.offered = with_withdrawals(await self._reader.read(entry.cluster_id), entry.offered)
-        except (UnavailableError, RefusedError) as error:
+        except LoopError:
+            # That concerns the route of this one call, not the peer's offer.
+            raise
+        except ResourceReaderError as error:
             answer = error.with_traceback(None)
         if not _same(entry.answer, answer):
             # Whoever finds the change marks it. A peer may read a value that is gone by the next round.

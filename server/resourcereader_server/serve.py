@@ -2,15 +2,19 @@ import asyncio
 import logging
 import signal
 from fractions import Fraction
+from typing import Any
 
 import click
 
 from resourcereader.address import Address
 from resourcereader.kube.access import ClusterLocation
 from resourcereader.logs import configure_logs
-from resourcereader.options import ADDRESS, SECONDS, cluster_options, daemon_options
+from resourcereader.options import ADDRESS, SECONDS, cluster_options, daemon_options, tls_options
+from resourcereader.policy.model import PoolPolicy
 from resourcereader.reader import DEFAULT_MAX_STALENESS
+from resourcereader.tls import Tls
 from resourcereader_clients.chain import ChainSettings
+from resourcereader_server.listener_options import ListenerOptions, listener_options
 from resourcereader_server.server import ServerSettings, serving
 from resourcereader_server.service import DEFAULT_MAX_STREAMS
 
@@ -19,8 +23,9 @@ log = logging.getLogger(__name__)
 
 @click.command()
 @cluster_options
-@click.option("--upstream", type=ADDRESS, help="Pass on another reader's offers in place of a cluster's.")
-@click.option("--listen", type=ADDRESS, default="127.0.0.1:6001", help="Serve gRPC here.")
+@click.option("--upstream", type=ADDRESS, help="Pass on another reader's pools.")
+@tls_options("upstream-tls", "--upstream")
+@listener_options
 @click.option(
     "--max-staleness",
     type=SECONDS,
@@ -36,31 +41,44 @@ def serve(
     kubeconfig: str | None,
     context: str | None,
     snapshot: str | None,
+    policy: str | None,
     share: Fraction | None,
     upstream: Address | None,
-    listen: Address,
+    upstream_tls: Tls | None,
     max_staleness: float,
     max_streams: int,
     http_listen: Address | None,
     log_format: str,
     log_level: str,
+    **listening: Any,
 ) -> None:
     """Tell peer clusters what they may use, over Liqo's gRPC API.
 
     With no source given, the cluster is that of $KUBECONFIG, of ~/.kube/config, or the one this pod is in.
     """
-    if sum(map(bool, (kubeconfig or context, snapshot, upstream))) > 1:
-        raise click.UsageError("give only one of --kubeconfig, --snapshot and --upstream")
-    configure_logs(log_format, log_level)
+    sources = (kubeconfig or context, snapshot, None if policy else upstream)
+    if sum(map(bool, sources)) > 1:
+        raise click.UsageError(
+            "give only one of --kubeconfig, --snapshot and --upstream; a --policy can add upstreams"
+        )
+    if upstream_tls and not upstream:
+        raise click.UsageError(
+            "the --upstream-tls options go with --upstream; in a policy, use a pool's tls key"
+        )
     chain = ChainSettings(
         cluster=ClusterLocation(kubeconfig=kubeconfig, context=context),
         snapshot=snapshot,
-        upstream=str(upstream) if upstream else None,
-        share=Fraction(1) if share is None else share,
+        upstream=PoolPolicy(upstream=str(upstream), tls=upstream_tls) if upstream else None,
+        policy=policy,
+        share=share,
         max_staleness=max_staleness,
     )
+    listeners = ListenerOptions(**listening).listeners()
+    configure_logs(log_format, log_level)
     asyncio.run(
-        _serve(ServerSettings(chain=chain, listen=listen, http_listen=http_listen, max_streams=max_streams))
+        _serve(
+            ServerSettings(chain=chain, listeners=listeners, http_listen=http_listen, max_streams=max_streams)
+        )
     )
 
 

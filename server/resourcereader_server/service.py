@@ -2,75 +2,152 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
 
-from resourcereader.errors import InputError, RefusedError, ResourceReaderError, UnavailableError
-from resourcereader.reader import check_cluster_id
+from resourcereader.advice.advisor import Advisor
+from resourcereader.advice.manifest import demand_of_json
+from resourcereader.errors import InputError, LoopError, RefusedError, ResourceReaderError, UnavailableError
+from resourcereader.reader import ALL_CLUSTERS, check_cluster_id
+from resourcereader.text import printable
+from resourcereader.wire import metadata
+from resourcereader.wire.advice import explanation_to_wire, fit_to_wire
+from resourcereader.wire.advice_pb2 import ExplainRequest, FitRequest
 from resourcereader.wire.offers import SERVICE
-from resourcereader.wire.resource_reader_pb2 import ClusterIdentity
-from resourcereader_server.announcer import Announcer
+from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, OfferUpdate
+from resourcereader_clients.route import ROUTE
+from resourcereader_server.access import Caller, Gate
+from resourcereader_server.announcer import Announcer, Subscriber
 from resourcereader_server.offer_book import OfferBook
 
 M = TypeVar("M", bound=Message)
 Context = grpc.aio.ServicerContext[bytes, bytes]
-Handler = Callable[[bytes, Context], Awaitable[bytes | None]]
+Method = Callable[[bytes, Caller, Context], Awaitable[bytes | None]]
 
 DEFAULT_MAX_STREAMS = 2048
+MAX_HOPS = 16
 # gRPC drops a status whose encoded message passes 8 KiB.
 _MAX_DETAILS = 600
+_SHUTTING_DOWN = "the server is shutting down"
 
 
 class ReaderService:
-    def __init__(self, book: OfferBook, announcer: Announcer, *, max_streams: int) -> None:
+    def __init__(
+        self, book: OfferBook, announcer: Announcer, advisor: Advisor, *, server_id: str, max_streams: int
+    ) -> None:
         self.calls: Counter[tuple[str, str]] = Counter()
         """Finished calls, by method and status."""
         self.notifications = 0
         self._book = book
         self._announcer = announcer
+        self._advisor = advisor
+        self._server_id = server_id
         self._max_streams = max_streams
 
-    def handler(self) -> grpc.GenericRpcHandler:
+    def handler(self, gate: Gate) -> grpc.GenericRpcHandler:
         unary, stream = grpc.unary_unary_rpc_method_handler, grpc.unary_stream_rpc_method_handler
         methods = {
             "ReadResources": (unary, self._read),
             "RemoveCluster": (unary, self._remove),
             "Subscribe": (stream, self._subscribe),
+            "WatchOffer": (stream, self._watch_offer),
+            "Explain": (unary, self._explain),
+            "Fit": (unary, self._fit),
         }
         handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
-            name: kind(self._with_status(name, handle)) for name, (kind, handle) in methods.items()
+            name: kind(self._with_status(name, method, gate)) for name, (kind, method) in methods.items()
         }
         return grpc.method_handlers_generic_handler(SERVICE, handlers)
 
-    async def _read(self, request: bytes, context: Context) -> bytes:
-        entry = await self._book.current(_cluster_id(request))
+    async def _read(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        caller.require_id(cluster_id := _cluster_id(request))
+        # An offer that can be cached has no upstream, and so no part in a loop.
+        if (entry := self._book.cached(cluster_id)) is None:
+            self._extend_route(context)
+            entry = await self._book.current(cluster_id)
+        if entry.offer().gaps:
+            context.set_trailing_metadata([(metadata.PARTIAL, "true")])
         return entry.reply()
 
-    async def _remove(self, request: bytes, context: Context) -> bytes:
-        await self._book.remove(_cluster_id(request))
+    async def _remove(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        # Liqo sends the empty id when it is told of a peer that it does not know.
+        if (cluster_id := _cluster_id(request)) != ALL_CLUSTERS:
+            caller.require_id(cluster_id)
+            self._extend_route(context)
+            await self._book.remove(cluster_id)
         return b""
 
-    async def _subscribe(self, request: bytes, context: Context) -> None:
-        if len(self._announcer) >= self._max_streams:
-            message = f"the server has its limit of {self._max_streams} streams open (--max-streams)"
-            raise RefusedError(message, "RESOURCE_EXHAUSTED")
-        with self._announcer.subscription() as subscriber:
+    async def _subscribe(self, request: bytes, caller: Caller, context: Context) -> None:
+        if caller.only_id:
+            # Without an offer to compare with, the next change for anyone would count as this peer's.
+            self._extend_route(context)
+            await self._book.current(caller.only_id)
+        with self._subscription(Subscriber(caller.only_id)) as subscriber:
             while (cluster_id := await subscriber.next()) is not None:
                 await context.write(ClusterIdentity(clusterID=cluster_id).SerializeToString())
                 self.notifications += 1
-        raise UnavailableError("the server is shutting down")
+        raise UnavailableError(_SHUTTING_DOWN)
 
-    def _with_status(self, method: str, handle: Handler) -> Handler:
-        async def handle_with_status(request: bytes, context: Context) -> bytes | None:
+    async def _watch_offer(self, request: bytes, caller: Caller, context: Context) -> None:
+        caller.require_id(cluster_id := _cluster_id(request))
+        self._extend_route(context)
+        sent = None
+        with self._subscription(Subscriber(cluster_id, hears_outages=True)) as subscriber:
+            while await subscriber.next() is not None:
+                update = OfferUpdate()
+                try:
+                    update.offer.MergeFromString((await self._book.current(cluster_id)).reply())
+                except UnavailableError as error:
+                    update.unavailable = str(error)
+                if update != sent:
+                    await context.write((sent := update).SerializeToString())
+                    self.notifications += 1
+        raise UnavailableError(_SHUTTING_DOWN)
+
+    async def _explain(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        caller.require_operator()
+        self._extend_route(context)
+        asked = _parse(ExplainRequest, request)
+        explanation = await self._advisor.explain(check_cluster_id(asked.cluster_id), nodes=asked.nodes)
+        return explanation_to_wire(explanation).SerializeToString()
+
+    async def _fit(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        asked = _parse(FitRequest, request)
+        caller.require_id(check_cluster_id(asked.cluster_id))
+        self._extend_route(context)
+        fit = await self._advisor.fit(demand_of_json(asked.workload), asked.cluster_id)
+        return fit_to_wire(fit if caller.sees_nodes else fit.without_nodes()).SerializeToString()
+
+    def _subscription(self, subscriber: Subscriber) -> AbstractContextManager[Subscriber]:
+        if len(self._announcer) >= self._max_streams:
+            message = f"the server has its limit of {self._max_streams} streams open (--max-streams)"
+            raise RefusedError(message, "RESOURCE_EXHAUSTED")
+        return self._announcer.subscription(subscriber)
+
+    def _extend_route(self, context: Context) -> None:
+        headers = context.invocation_metadata() or ()
+        route = [hop for key, value in headers if key == metadata.VIA for hop in str(value).split(",")]
+        if self._server_id in route:
+            raise LoopError("the chain of readers loops", self._server_id)
+        if len(route) >= MAX_HOPS:
+            raise RefusedError(f"the chain has more than {MAX_HOPS} readers", "FAILED_PRECONDITION")
+        ROUTE.set((*route, self._server_id))
+
+    def _with_status(
+        self, name: str, method: Method, gate: Gate
+    ) -> Callable[[bytes, Context], Awaitable[bytes | None]]:
+        async def handle(request: bytes, context: Context) -> bytes | None:
             status = "CANCELLED"
             try:
-                reply = await handle(request, context)
+                reply = await method(request, gate.caller(context), context)
                 status = "OK"
                 return reply
             except ResourceReaderError as error:
                 status, details = _status_of(error), str(error)[:_MAX_DETAILS]
+                trailers = ((metadata.LOOP, error.closes_at),) if isinstance(error, LoopError) else ()
             except grpc.aio.InternalError:
                 # What a write raises when the peer has gone.
                 return None
@@ -78,10 +155,10 @@ class ReaderService:
                 status = "UNKNOWN"
                 raise
             finally:
-                self.calls[method, status] += 1
-            return await context.abort(grpc.StatusCode[status], details)
+                self.calls[name, status] += 1
+            return await context.abort(grpc.StatusCode[status], printable(details), trailers)
 
-        return handle_with_status
+        return handle
 
 
 def _status_of(error: ResourceReaderError) -> str:

@@ -20,10 +20,14 @@ def with_withdrawals(offer: Offer, offered: Offered) -> tuple[Offer, Offered]:
     """The offer with its zeros, and what to remember for the next one."""
     pools = [_with_vanished_resources(pool, offered.get(pool.key)) for pool in offer.pools]
     present = {pool.key for pool in pools}
+    missing = [pool for key, pool in offered.items() if key not in present]
+    # Unknown is never zero: such a pool stays out of the offer, and is remembered as it was.
+    unknown = {pool.key: pool for pool in missing if any(gap.covers(pool) for gap in offer.gaps)}
     # The latest to vanish come first, so the limit drops those that were withdrawn longest ago.
-    vanished = islice((pool for key, pool in offered.items() if key not in present), MAX_VANISHED_POOLS)
+    vanished = islice((pool for pool in missing if pool.key not in unknown), MAX_VANISHED_POOLS)
     pools += [replace(pool, resources=dict.fromkeys(pool.resources, _ZERO), own={}) for pool in vanished]
-    return replace(offer, pools=tuple(pools)), {pool.key: pool for pool in pools}
+    remembered = {pool.key: pool for pool in pools} | dict(islice(unknown.items(), MAX_VANISHED_POOLS))
+    return replace(offer, pools=tuple(pools)), remembered
 
 
 def _with_vanished_resources(pool: Pool, before: Pool | None) -> Pool:

@@ -3,9 +3,9 @@
 from rich.table import Table
 
 from resourcereader.quantity import Quantity
-from resourcereader.reader import Offer, Pool
+from resourcereader.reader import Offer, pool_label
 from resourcereader.text import printable
-from resourcereader_clients.commands.output import new_table, readable, resource_order
+from resourcereader_clients.commands.output import by_resource, new_table, quantity_texts, readable
 
 
 def offer_data(offer: Offer) -> dict[str, object]:
@@ -14,7 +14,7 @@ def offer_data(offer: Offer) -> dict[str, object]:
             {
                 "name": pool.name,
                 "prefix": pool.prefix,
-                "resources": {name: str(it) for name, it in _sorted(pool)},
+                "resources": quantity_texts(pool.resources),
             }
             for pool in offer.pools
         ]
@@ -28,23 +28,15 @@ def offer_table(offer: Offer, previous: Offer | None = None) -> Table:
     )
     before = {pool.key: pool.resources for pool in previous.pools} if previous else {}
     for pool in offer.pools:
-        for name, quantity in _sorted(pool):
-            cells = [pool_label(pool.name, pool.prefix), printable(name), readable(name, quantity)]
+        for name, quantity in by_resource(pool.resources):
+            cells = [printable(pool_label(*pool.key)), printable(name), readable(name, quantity)]
             if previous:
                 cells.append(_change(name, before.get(pool.key, {}).get(name, Quantity(0)), quantity))
             table.add_row(*cells)
     return table
 
 
-def pool_label(name: str, prefix: str) -> str:
-    return printable(name or (f"{prefix}-*" if prefix else "(default)"))
-
-
 def _change(resource: str, old: Quantity, new: Quantity) -> str:
     if new == old:
         return ""
     return ("+" if new > old else "") + readable(resource, Quantity(new.nanos - old.nanos))
-
-
-def _sorted(pool: Pool) -> list[tuple[str, Quantity]]:
-    return sorted(pool.resources.items(), key=lambda item: resource_order(item[0]))

@@ -2,14 +2,15 @@
 
 import click
 
-from resourcereader.options import ADDRESS, SECONDS, F, Parsed
+from resourcereader.options import ADDRESS, SECONDS, F, Parsed, tls_options, together
 from resourcereader.reader import check_cluster_id
 
 CLUSTER_ID = Parsed("id", check_cluster_id)
 
 
 def server_option(command: F) -> F:
-    return click.option("--server", type=ADDRESS, required=True, help="A running server.")(command)
+    server = click.option("--server", type=ADDRESS, required=True, help="A running server.")
+    return together(server, tls_options("tls", "the server"))(command)
 
 
 def cluster_id_option(command: F) -> F:

@@ -3,7 +3,9 @@
 import json
 import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
 from fractions import Fraction
+from typing import Self, TypeVar
 
 import click
 import yaml
@@ -12,6 +14,8 @@ from rich.table import Table
 
 from resourcereader.quantity import Quantity
 from resourcereader.resources import BATCH_CPU, CPU, MEMORY, PODS, is_bytes
+
+V = TypeVar("V")
 
 _BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 _LEADING_RESOURCES = (CPU, MEMORY, PODS)
@@ -46,23 +50,45 @@ def new_table(*headings: str, figures: int) -> Table:
     return table
 
 
-def resource_order(resource: str) -> tuple[int, str]:
-    leading = resource in _LEADING_RESOURCES
-    return (_LEADING_RESOURCES.index(resource) if leading else len(_LEADING_RESOURCES), resource)
+def by_resource(values: Mapping[str, V]) -> list[tuple[str, V]]:
+    """CPU, memory and pods first."""
+    names = [
+        *(name for name in _LEADING_RESOURCES if name in values),
+        *sorted(values.keys() - _LEADING_RESOURCES),
+    ]
+    return [(name, values[name]) for name in names]
+
+
+def quantity_texts(quantities: Mapping[str, Quantity]) -> dict[str, str]:
+    return {name: str(quantity) for name, quantity in by_resource(quantities)}
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    name: str
+    size: Fraction
+    places: int
+
+    @classmethod
+    def fitting(cls, resource: str, value: Fraction) -> Self:
+        if resource in (CPU, BATCH_CPU):
+            return cls("cores", Fraction(1 if resource == CPU else 1000), 3)
+        if not is_bytes(resource):
+            return cls("", Fraction(1), 3)
+        step = min(max(int(abs(value)).bit_length() - 1, 0) // 10, len(_BYTE_UNITS) - 1)
+        return cls(_BYTE_UNITS[step], Fraction(1024**step), 2)
+
+    def ticks(self, value: Fraction) -> int:
+        """In steps of the last digit shown. Cut, so that a table never promises more than there is."""
+        return int(value / self.size * 10**self.places)
+
+    def show(self, ticks: int) -> str:
+        whole, part = divmod(abs(ticks), 10**self.places)
+        digits = f"{whole}.{part:0{self.places}}".rstrip("0").rstrip(".")
+        name = "core" if (digits, self.name) == ("1", "cores") else self.name
+        return f"{'-' if ticks < 0 else ''}{digits} {name}".rstrip()
 
 
 def readable(resource: str, quantity: Quantity) -> str:
-    """Cut, never rounded up, so that a table does not promise more than there is."""
-    value = quantity.value
-    if resource in (CPU, BATCH_CPU):
-        cores = value if resource == CPU else value / 1000
-        return f"{_decimal(cores, 3)} {'core' if abs(cores) == 1 else 'cores'}"
-    if not is_bytes(resource):
-        return _decimal(value, 3)
-    step = min(max(int(abs(value)).bit_length() - 1, 0) // 10, len(_BYTE_UNITS) - 1)
-    return f"{_decimal(value / 1024**step, 2)} {_BYTE_UNITS[step]}"
-
-
-def _decimal(value: Fraction, places: int) -> str:
-    whole, part = divmod(int(abs(value) * 10**places), 10**places)
-    return f"{'-' if value < 0 else ''}{whole}.{part:0{places}}".rstrip("0").rstrip(".")
+    unit = Unit.fitting(resource, quantity.value)
+    return unit.show(unit.ticks(quantity.value))

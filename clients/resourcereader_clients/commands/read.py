@@ -5,7 +5,7 @@ import click
 from resourcereader_clients.commands.offer_view import offer_data, offer_table
 from resourcereader_clients.commands.options import cluster_id_option, output_option
 from resourcereader_clients.commands.output import print_data, print_rich
-from resourcereader_clients.commands.source import Source, source_options
+from resourcereader_clients.commands.source import Source, source_options, warn_of_unknown
 
 
 @click.command()
@@ -17,6 +17,7 @@ def read(cluster_id: str, output: str, **source: Any) -> None:
     offer = Source(**source).ask(
         lambda client: client.read(cluster_id), lambda chain: chain.reader.read(cluster_id)
     )
+    warn_of_unknown(offer.gaps)
     if output == "table":
         print_rich(offer_table(offer))
     else:

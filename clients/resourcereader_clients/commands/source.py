@@ -1,8 +1,8 @@
-"""Where a one-off question is answered: by a server, or here, from a cluster or a snapshot."""
+"""Where a one-off question is answered: by a server, or here, from a cluster, a snapshot or a policy."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
@@ -13,22 +13,28 @@ from resourcereader.address import Address
 from resourcereader.errors import UnavailableError
 from resourcereader.kube.access import ClusterLocation
 from resourcereader.kube.feed import ClusterFeed
-from resourcereader.options import ADDRESS, F, cluster_options, together
+from resourcereader.options import ADDRESS, F, cluster_options, tls_options, together
 from resourcereader.tasks import running
+from resourcereader.tls import Tls
 from resourcereader_clients.async_client import AsyncClient
 from resourcereader_clients.chain import Chain, ChainSettings, open_chain
 from resourcereader_clients.commands.options import timeout_option
 from resourcereader_clients.commands.progress import show_progress
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.02
 
 
 def source_options(command: F) -> F:
-    return together(
-        click.option("--server", type=ADDRESS, help="A running server."), cluster_options, timeout_option
-    )(command)
+    server = click.option("--server", type=ADDRESS, help="A running server.")
+    return together(server, cluster_options, timeout_option, tls_options("tls", "the server"))(command)
+
+
+def warn_of_unknown(pools: Iterable[object]) -> None:
+    for pool in pools:
+        log.warning("left out: %s", pool)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,37 +45,53 @@ class Source:
     kubeconfig: str | None
     context: str | None
     snapshot: str | None
+    policy: str | None
     share: Fraction | None
     timeout: float
+    tls: Tls | None
+
+    def __post_init__(self) -> None:
+        sources = sum(map(bool, (self.server, self.kubeconfig or self.context, self.snapshot)))
+        if sources > 1 or not (sources or self.policy):
+            raise click.UsageError("give one of --server, --kubeconfig and --snapshot")
+        if self.server and (self.policy or self.share is not None):
+            raise click.UsageError("a server applies its own policy; drop --policy and --share, or --server")
+        if self.tls and not self.server:
+            raise click.UsageError("the --tls options go with --server")
+        if self.snapshot == self.policy == "-":
+            raise click.UsageError("only one file can come from standard input")
 
     def ask(self, remote: Callable[[AsyncClient], Awaitable[T]], local: Callable[[Chain], Awaitable[T]]) -> T:
-        if sum(map(bool, (self.server, self.kubeconfig or self.context, self.snapshot))) != 1:
-            raise click.UsageError("give one of --server, --kubeconfig and --snapshot")
-        if self.server and self.share is not None:
-            raise click.UsageError("--share has no effect on a server's answer")
-        # A failure that lasts is reported once, as the command's error.
-        logging.getLogger("resourcereader.kube").setLevel(logging.ERROR)
+        # A failure that lasts is reported once, with the result or in its place.
+        for name in (
+            "resourcereader.kube.informer",
+            "resourcereader_clients.session",
+            "resourcereader_clients.external",
+        ):
+            logging.getLogger(name).setLevel(logging.ERROR)
         return asyncio.run(self._ask_server(remote) if self.server else self._work_out(local))
 
     async def _ask_server(self, question: Callable[[AsyncClient], Awaitable[T]]) -> T:
-        progress = show_progress(lambda: f"Waiting for {self.server}")
-        async with running(progress), AsyncClient(str(self.server), timeout=self.timeout) as client:
+        async with (
+            AsyncClient(str(self.server), timeout=self.timeout, tls=self.tls) as client,
+            running(show_progress(lambda: f"Waiting for {self.server}")),
+        ):
             return await question(client)
 
     async def _work_out(self, question: Callable[[Chain], Awaitable[T]]) -> T:
+        location = ClusterLocation(kubeconfig=self.kubeconfig, context=self.context)
         settings = ChainSettings(
-            cluster=ClusterLocation(kubeconfig=self.kubeconfig, context=self.context),
-            snapshot=self.snapshot,
-            share=Fraction(1) if self.share is None else self.share,
+            cluster=location, snapshot=self.snapshot, policy=self.policy, share=self.share
         )
         async with open_chain(settings) as chain, running(show_progress(lambda: self._describe(chain))):
-            while True:
-                try:
-                    return await question(chain)
-                except UnavailableError:
-                    if self._has_given_up(chain):
-                        raise
+            if chain.feed and not settings.names_a_cluster:
+                raise click.UsageError("the policy has a pool of nodes, so give --kubeconfig or --snapshot")
+            # Fixed pools would answer at once, without the nodes.
+            while chain.feed and (reason := chain.monitor.unknown_because):
+                if self._has_given_up(chain):
+                    raise UnavailableError(reason)
                 await asyncio.sleep(_POLL_SECONDS)
+            return await question(chain)
 
     def _has_given_up(self, chain: Chain) -> bool:
         """A list may take as long as it likes, so long as it does not fail."""
@@ -79,6 +101,6 @@ class Source:
 
     def _describe(self, chain: Chain) -> str:
         if not isinstance(chain.feed, ClusterFeed):
-            return f"Reading {self.snapshot}"
+            return f"Reading {self.snapshot or 'the upstreams'}"
         counts = (f"{informer.listed:,} {informer.kind.plural}" for informer in chain.feed.informers)
         return f"Reading the cluster: {', '.join(counts)}"

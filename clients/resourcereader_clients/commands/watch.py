@@ -5,6 +5,7 @@ from contextlib import suppress
 import click
 
 from resourcereader.address import Address
+from resourcereader.tls import Tls
 from resourcereader_clients.client import Client
 from resourcereader_clients.commands.offer_view import offer_data, offer_table
 from resourcereader_clients.commands.options import cluster_id_option, output_option, server_option
@@ -15,14 +16,14 @@ from resourcereader_clients.commands.output import print_data, print_rich
 @server_option
 @cluster_id_option
 @output_option
-def watch(server: Address, cluster_id: str, output: str) -> None:
+def watch(server: Address, cluster_id: str, output: str, tls: Tls | None) -> None:
     """Print a peer's offer, and again whenever it changes.
 
     Runs until interrupted, through restarts of the server. JSON is one line an offer.
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     previous = None
-    with suppress(KeyboardInterrupt), Client(str(server)) as client:
+    with suppress(KeyboardInterrupt), Client(str(server), tls=tls) as client:
         for offer in client.watch(cluster_id):
             if output == "table":
                 print_rich(time.strftime("%H:%M:%S"), offer_table(offer, previous), "")

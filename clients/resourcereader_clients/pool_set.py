@@ -1,0 +1,126 @@
+"""The reader that sets a policy's node pools, fixed pools and upstreams side by side."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from resourcereader.errors import LoopError, ResourceReaderError, UnavailableError
+from resourcereader.monitor import LocalMonitor
+from resourcereader.policy.model import Policy, PoolPolicy
+from resourcereader.reader import Gap, Notifier, Notifiers, Offer, Pool, PoolKey, pool_label
+from resourcereader_clients.route import ROUTE
+from resourcereader_clients.upstreams import Upstreams
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+_MAX_WARNINGS = 100
+
+
+class _ClosedLoopError(UnavailableError):
+    """The upstream leads back here, so it has nothing to add."""
+
+
+class PoolSet:
+    """A source that cannot answer leaves a gap for its own pools. With nothing else left, it raises."""
+
+    def __init__(self, monitor: LocalMonitor, *, max_staleness: float) -> None:
+        self._notify = Notifiers()
+        self.upstreams = Upstreams(self._notify, max_staleness=max_staleness)
+        self._monitor = monitor
+        self._entries: Sequence[PoolPolicy] = ()
+        self._fixed: dict[PoolKey, Pool] = {}
+        self._warned: set[str] = set()
+        monitor.register(self._notify)
+
+    def apply(self, policy: Policy) -> None:
+        self.upstreams.keep(policy.pools)
+        self._entries = policy.pools_in_force
+        self._fixed = {
+            entry.key: Pool(name=entry.name, prefix=entry.prefix, resources=entry.fixed)
+            for entry in policy.pools
+            if entry.fixed is not None
+        }
+        self._warned.clear()
+        self._monitor.regroup(policy.node_pools)
+
+    def register(self, notifier: Notifier) -> None:
+        self._notify.add(notifier)
+
+    async def remove_cluster(self, cluster_id: str) -> None:
+        monitors = [self.upstreams.monitor_for(entry) for entry in self._entries if entry.upstream]
+        for outcome in await asyncio.gather(
+            *(self._outcome(each.remove_cluster(cluster_id)) for each in monitors)
+        ):
+            if outcome is not None and not isinstance(outcome, _ClosedLoopError):
+                raise outcome
+
+    async def read(self, cluster_id: str) -> Offer:
+        entries, known = self._entries, dict(self._fixed)
+        local = await self._outcome(self._monitor.read(cluster_id))
+        if isinstance(local, Offer):
+            known |= {pool.key: pool for pool in local.pools}
+        remote = {
+            entry.upstream: self._outcome(self.upstreams.monitor_for(entry).read(cluster_id))
+            for entry in entries
+            if entry.upstream
+        }
+        answers = dict(zip(remote, await asyncio.gather(*remote.values()), strict=True)) if remote else {}
+
+        pools: list[Pool] = []
+        gaps: list[Gap] = []
+        failures: list[ResourceReaderError] = []
+        taken = {entry.key for entry in entries if not entry.upstream} if remote else set()
+        for entry in entries:
+            answer = answers.get(entry.upstream) or known.get(entry.key) or local
+            if isinstance(answer, Pool):
+                pools.append(answer)
+            elif isinstance(answer, Offer):
+                pools += self._passed_on(answer, entry, taken)
+                gaps += answer.gaps
+            else:
+                failures.append(answer)
+                gaps.append(
+                    Gap(
+                        reason=str(answer), key=None if entry.upstream else entry.key, upstream=entry.upstream
+                    )
+                )
+        if failures and not pools:
+            raise failures[0]
+        return Offer(tuple(pools), cacheable=not remote, gaps=tuple(gaps))
+
+    def _passed_on(self, offer: Offer, entry: PoolPolicy, taken: set[PoolKey]) -> Iterator[Pool]:
+        # Of an upstream's own pools with one name, Liqo would take the last.
+        for theirs in {pool.key: pool for pool in offer.pools}.values():
+            named = (
+                theirs
+                if theirs.name or theirs.prefix
+                else replace(theirs, name=entry.name, prefix=entry.prefix)
+            )
+            if named.key in taken:
+                self._warn(
+                    f"leaving out the pool {pool_label(*named.key)} of {entry.upstream}: the name is taken"
+                )
+            else:
+                taken.add(named.key)
+                yield replace(named, upstream=entry.upstream)
+
+    async def _outcome(self, call: Awaitable[T]) -> T | ResourceReaderError:
+        try:
+            return await call
+        except LoopError as loop:
+            # Every server on the way passes a loop back, and the one at which it closes drops that upstream.
+            # A server that answered without it would give different offers to its peers and to the loop.
+            if loop.closes_at in ROUTE.get()[:-1]:
+                raise
+            self._warn(f"{loop}; leaving that upstream out")
+            return _ClosedLoopError(str(loop))
+        except ResourceReaderError as error:
+            return error
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warned and len(self._warned) < _MAX_WARNINGS:
+            self._warned.add(message)
+            log.warning("%s", message)
