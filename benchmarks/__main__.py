@@ -4,9 +4,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import cluster
+from benchmarks import cluster, policy
 
-BENCHMARKS = {"cluster": cluster.run}
+BENCHMARKS = {"cluster": cluster.run, "policy": policy.run}
 
 
 def main() -> None:

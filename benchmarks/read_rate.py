@@ -1,5 +1,6 @@
 """ReadResources beside a bare handler that sends the same bytes."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,8 +13,8 @@ from lab.server import Server
 from resourcereader.wire.offers import offer_to_wire
 from resourcereader_clients import Client
 
-ROUNDS = 7
-ROUND_SECONDS = 2
+ROUNDS = 31
+ROUND_SECONDS = 0.5
 
 
 def read_rate(label: str, server: Server, cluster_ids: Sequence[str], folder: Path) -> Figure:
@@ -21,7 +22,9 @@ def read_rate(label: str, server: Server, cluster_ids: Sequence[str], folder: Pa
         (folder / "reply").write_bytes(offer_to_wire(client.read(cluster_ids[0])).SerializeToString())
     port = free_port()
     command = [sys.executable, "-m", "benchmarks.bare_server", f"127.0.0.1:{port}", str(folder / "reply")]
-    with Process(command, folder / f"bare-{port}.log") as bare:
+    # Our command sets this for itself, and it makes gRPC a little faster.
+    environment = os.environ | {"GRPC_ENABLE_FORK_SUPPORT": "0"}
+    with Process(command, folder / f"bare-{port}.log", env=environment) as bare:
         wait_for(lambda: "serving" in bare.output)
         # Alternating, so that a slow spell of the machine falls on both.
         rounds = [

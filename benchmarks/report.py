@@ -15,7 +15,7 @@ class Figure:
 
     def __str__(self) -> str:
         verdict = f"{self.target}: {'met' if self.met else 'MISSED'}" if self.target else ""
-        return f"{self.name:<52}{self.measured:<48}{verdict}".rstrip()
+        return f"{self.name:<52}{self.measured:<52}{verdict}".rstrip()
 
 
 def percentiles_ms(seconds: Sequence[float]) -> tuple[str, float]:
