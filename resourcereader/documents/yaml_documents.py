@@ -4,6 +4,7 @@ PyYAML's own loaders turn `0.1` into a float, keep only the last of two equal ke
 nesting or aliases.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,6 +17,12 @@ MAX_DEPTH = 100
 MAX_ALIASED_BYTES = 64 << 20
 _VALUE_OVERHEAD_BYTES = 32
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_STRAY_TEXT = (
+    (r" *\t", "a tab is used to indent; use spaces"),
+    (r"```", "a Markdown fence is part of the file; remove it"),
+    (r" *//", "// does not start a comment; use #"),
+    (r".*\xa0", "a no-break space stands here or just above; retype it as a plain space"),
+)
 
 
 class YamlDocuments:
@@ -33,9 +40,18 @@ class YamlDocuments:
                 if isinstance(event, yaml.DocumentStartEvent):
                     yield self._value(next(self._events), depth=0)
         except yaml.MarkedYAMLError as error:
-            raise _at(error.problem_mark, f"invalid YAML: {error.problem} {error.context or ''}") from None
+            cause = self._stray_text(error.problem_mark) or f"{error.problem} {error.context or ''}"
+            raise _at(error.problem_mark, f"invalid YAML: {cause}") from None
         except yaml.YAMLError:
             raise InputError("holds control characters, so it is neither YAML nor JSON") from None
+
+    def _stray_text(self, mark: Any) -> str | None:
+        """The parser notices these a line or two late, and does not say what they are."""
+        lines = self._text.split("\n", mark.line + 1)[max(0, mark.line - 2) : mark.line + 1]
+        found = (
+            cause for line in reversed(lines) for pattern, cause in _STRAY_TEXT if re.match(pattern, line)
+        )
+        return next(found, None)
 
     def _value(self, event: Any, depth: int, *, is_items: bool = False) -> object:
         if isinstance(event, yaml.AliasEvent):
