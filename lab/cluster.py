@@ -108,7 +108,8 @@ class Cluster:
         self.folder = folder
         self.authority = trustme.CA()
         self.token = secrets.token_hex(16)
-        self._etcd_url = f"http://127.0.0.1:{free_port()}"
+        self.etcd_port = free_port()
+        self._etcd_url = f"http://127.0.0.1:{self.etcd_port}"
         self._running = ExitStack()
 
     def __enter__(self) -> Self:
@@ -141,8 +142,8 @@ class Cluster:
         ]
         return Process(command, self.folder / "etcd.log")
 
-    def add_api_server(self) -> ApiServer:
-        server = ApiServer(self.folder, self._etcd_url, self.token)
+    def add_api_server(self, *, etcd_port: int | None = None) -> ApiServer:
+        server = ApiServer(self.folder, f"http://127.0.0.1:{etcd_port or self.etcd_port}", self.token)
         server.start()
         self._running.callback(server.kill)
         return server

@@ -171,3 +171,27 @@ def test_a_broken_kubeconfig_gives_one_message(tmp_path, content, cause):
     assert str(tmp_path / "k") in message
     assert cause in message
     assert "hunter2" not in message
+
+
+async def test_a_running_process_stays_with_its_cluster(cluster, tmp_path):
+    config, now = json.loads(cluster.kubeconfig.read_text()), 0
+    config["clusters"].append({"name": "other", "cluster": {"server": "https://127.0.0.1:1"}})
+    config["contexts"].append({"name": "other", "context": {"cluster": "other", "user": "lab"}})
+    credentials, urls = Credentials(at(tmp_path / "k"), wall_clock=lambda: now), set()
+    moved = [{"name": "lab", "context": {"cluster": "other", "user": "lab"}}]
+    for change in ({}, {"current-context": "other"}, {"contexts": moved}):
+        (tmp_path / "k").write_text(json.dumps(config | change))
+        urls.add((await credentials.current()).url)
+        now += 61
+    assert urls == {cluster.api.url}
+
+
+def test_a_one_off_read_needs_only_list(cluster, tmp_path):
+    _, token = cluster.service_account({"nodes": ["list"], "pods": ["list"]})
+    result = run_cli("read", "--kubeconfig", cluster.write_kubeconfig(tmp_path / "k", user={"token": token}))
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_context_without_credentials_says_so(cluster, tmp_path):
+    config = cluster.write_kubeconfig(tmp_path / "k", user={})
+    assert "has no credentials" in one_message(run_cli("read", "--kubeconfig", config))

@@ -211,3 +211,13 @@ async def test_half_a_list_is_never_shown_and_one_odd_object_stops_nothing(tmp_p
     script = [listing("4", node("half"), next_page="more"), cut_short, listing("5", odd, node("a"))]
     async with scripted_api(tmp_path, *script) as (location, _), informing(location) as (informer, batches):
         assert (batches, informer.collection.unreadable) == ([[(None, "a")]], 1)
+
+
+async def test_watches_that_are_accepted_and_stay_silent_are_one_long_outage(tmp_path):
+    async with (
+        scripted_api(tmp_path, listing("5")) as (location, _),
+        informing(location, watch_seconds=1) as (informer, _),
+    ):
+        since = (await eventually(lambda: informer.outage)).since
+        await eventually(lambda: informer.failures == 2)
+        assert informer.outage.since == since

@@ -81,3 +81,15 @@ def test_an_api_server_restart_with_deletions_in_between(cluster, serve, tmp_pat
 def test_read_gives_up_on_a_cluster_that_is_not_there(cluster, tmp_path):
     config = cluster.write_kubeconfig(tmp_path / "k", port=free_port())
     assert "Connection refused" in one_message(run_cli("read", "--kubeconfig", config, "--timeout", 0.5))
+
+
+def test_an_api_server_that_has_lost_etcd_is_not_a_quiet_cluster(cluster, serve, tmp_path):
+    with Proxy(cluster.etcd_port) as proxy:
+        ours = cluster.add_api_server(etcd_port=proxy.port)
+        server = serve(
+            "--kubeconfig", cluster.write_kubeconfig(tmp_path / "k", port=ours.port), "--max-staleness", 2
+        )
+    try:
+        wait_for(lambda: "not ready" in server.get("/readyz").text, seconds=60)
+    finally:
+        ours.kill()

@@ -20,6 +20,8 @@ class Access:
     tls_server_name: str | None
     authorization: str = field(repr=False)
     proxy: str | None = field(repr=False)
+    context: str | None
+    anonymous: bool
     origin: str
     """Where the credentials came from, for messages."""
     expires_at: float

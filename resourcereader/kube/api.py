@@ -108,6 +108,8 @@ async def _refusal(response: aiohttp.ClientResponse, access: Access, needs: str)
     with suppress(ConnectionLostError):
         stream = protobuf_stream if body.startswith(protobuf_stream.MAGIC) else json_stream
         message = stream.status_of(body).message or message
+    if response.status == HTTPStatus.FORBIDDEN and access.anonymous:
+        return AccessError(f"not allowed to {needs}: the context in {access.origin} has no credentials")
     if response.status == HTTPStatus.FORBIDDEN:
         return AccessError(
             f"not allowed to {needs}; grant that verb in an RBAC role. The API server said: {message}"

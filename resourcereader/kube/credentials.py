@@ -32,13 +32,20 @@ class Credentials:
             if old is not None and old is not rejected and self._wall_clock() < old.expires_at:
                 return old
             try:
-                self._access = await self._load()
+                self._access = self._same_cluster(old, await self._load())
             except ResourceReaderError as error:
                 if old is None or rejected is not None:
                     raise AccessError(str(error)) from None
                 log.warning("keeping the last credentials: %s", error)
                 self._access = replace(old, expires_at=self._wall_clock() + _RETRY_SECONDS)
             return self._access
+
+    def _same_cluster(self, old: Access | None, new: Access) -> Access:
+        """Caches must never mix two clusters, whatever `kubectl config use-context` does meanwhile."""
+        self._location = replace(self._location, context=new.context)
+        if old is not None and new.url != old.url:
+            raise AccessError(f"{new.origin} now names the server {new.url}; restart to use it")
+        return new
 
     async def _load(self) -> Access:
         def load() -> Access:

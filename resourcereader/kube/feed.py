@@ -9,6 +9,7 @@ from resourcereader.kube.api import ApiClient
 from resourcereader.kube.credentials import Credentials
 from resourcereader.kube.informer import WATCH_SECONDS, Informer
 from resourcereader.kube.nodes_and_pods import NODES, PODS
+from resourcereader.kube.server_health import ServerHealth
 from resourcereader.monitor import STILL_READING, LocalMonitor
 from resourcereader.reader import DEFAULT_MAX_STALENESS
 from resourcereader.tasks import run_together
@@ -29,23 +30,27 @@ class ClusterFeed:
         self._api = ApiClient(Credentials(location))
         self._expiry: asyncio.TimerHandle | None = None
         # A dead connection shows only when its watch outstays its time, so that must fit in the limit.
-        seconds = max(1, int(min(WATCH_SECONDS, max_staleness / 2)))
+        self._period = seconds = max(1, int(min(WATCH_SECONDS, max_staleness / 2)))
         shared: dict[str, Any] = {"on_status": self._review, "watch_seconds": seconds}
         self.informers: tuple[Informer[Any], ...] = (
             Informer(self._api, NODES, on_change=monitor.apply_nodes, **shared),
             Informer(self._api, PODS, on_change=monitor.apply_pods, **shared),
         )
+        self._health = ServerHealth(
+            self._api, events=lambda: sum(each.events for each in self.informers), on_status=self._review
+        )
 
-    async def run(self) -> None:
+    async def run(self, *, list_only: bool = False) -> None:
         try:
             async with self._api:
-                await run_together(*(informer.run() for informer in self.informers))
+                informers = (informer.run(list_only=list_only) for informer in self.informers)
+                await run_together(self._health.run(self._period), *informers)
         finally:
             self._cancel_expiry()
 
     def _review(self) -> None:
         self._cancel_expiry()
-        outages = [informer.outage for informer in self.informers if informer.outage]
+        outages = list(filter(None, (self._health.outage, *(informer.outage for informer in self.informers))))
         oldest = min(outages, key=lambda outage: outage.since, default=None)
         if not all(informer.synced for informer in self.informers):
             self._monitor.set_unknown(STILL_READING + (f": {oldest.cause}" if oldest else ""))

@@ -80,16 +80,17 @@ class Informer(Generic[T]):
         self._version: str | None = _ANY_VERSION
         self._must_list = True
         self._has_watched = False
+        self._went_silent = False
         self._first_refused_at: float | None = None
 
     @property
     def objects(self) -> Mapping[str, T]:
         return self._objects
 
-    async def run(self) -> None:
+    async def run(self, *, list_only: bool = False) -> None:
         """Retries for ever, except that `AccessError` is raised if no watch was ever allowed."""
         async with running(self._resync()):
-            while True:
+            while not (list_only and self.synced):
                 await AsyncRetrying(retry=retry_if_exception(self._may_retry), wait=_pause)(self._step)
 
     async def _step(self) -> None:
@@ -127,6 +128,8 @@ class Informer(Generic[T]):
         loop = asyncio.get_running_loop()
         # Jitter keeps the watches of many processes from restarting together.
         seconds = random.randint(-(-self._watch_seconds * 3 // 4), self._watch_seconds)
+        # After silence, being accepted proves nothing. A watch that ends on time does, so it is short.
+        doubted, seconds = self._went_silent, 1 if self._went_silent else seconds
         silence = seconds + max(1, self._watch_seconds / 4)
         proof: asyncio.TimerHandle | None = None
         try:
@@ -134,11 +137,14 @@ class Informer(Generic[T]):
                 self._version or "", seconds=seconds, silence_seconds=silence
             ) as watch:
                 self._has_watched = True
-                proof = loop.call_later(_PROVEN_AFTER_SECONDS, self._note_current)
+                proof = loop.call_later(
+                    _PROVEN_AFTER_SECONDS, (lambda: None) if doubted else self._note_current
+                )
                 async for updates in watch:
                     self._apply(updates)
             if loop.time() < proof.when():
                 raise ConnectionLostError("the API server closed the watch at once")
+            self._note_current()
         except StatusError as error:
             self._must_list = error.version_expired or error.version_unreached
             raise
@@ -175,6 +181,7 @@ class Informer(Generic[T]):
             self._report([(item, item) for item in self._objects.values()])
 
     def _note_current(self) -> None:
+        self._went_silent = False
         if self.synced and self.outage is None:
             return
         log.info("%s are current: %d in the cache", self.kind.plural, len(self._objects))
@@ -183,9 +190,10 @@ class Informer(Generic[T]):
 
     def _note_failure(self, error: Exception) -> None:
         self.failures += 1
+        silent = error.silent_seconds if isinstance(error, ConnectionLostError) else 0
+        self._went_silent |= silent > 0
         if self.outage is not None and self.outage.cause == str(error):
             return
-        silent = error.silent_seconds if isinstance(error, ConnectionLostError) else 0
         since = self.outage.since if self.outage else asyncio.get_running_loop().time() - silent
         self.outage = Outage(since, str(error))
         if self._has_watched or not isinstance(error, AccessError):

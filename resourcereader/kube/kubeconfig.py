@@ -29,7 +29,10 @@ def load_access(location: ClusterLocation, now: float) -> Access:
     """Looks where kubectl does: the given file, $KUBECONFIG, ~/.kube/config, then the pod's account."""
     paths = [location.kubeconfig] if location.kubeconfig else _default_paths()
     if not paths and (location.context or "KUBERNETES_SERVICE_HOST" not in os.environ):
-        raise AccessError("found no kubeconfig, and this is not a pod; pass --kubeconfig or --snapshot")
+        tried = os.environ.get("KUBECONFIG") or "~/.kube/config"
+        raise AccessError(
+            f"found no kubeconfig at {tried}, and this is not a pod; pass --kubeconfig or --snapshot"
+        )
     origin = f"kubeconfig {os.pathsep.join(paths)}" if paths else "the pod's service account"
     try:
         if paths:
@@ -56,7 +59,7 @@ def _default_paths() -> list[str]:
 def _from_service_account(folder: str, origin: str, now: float) -> Access:
     settings = Configuration()
     InClusterConfigLoader(f"{folder}/token", f"{folder}/ca.crt").load_and_set(settings)
-    return _access(settings, origin, proxy=None, expires_at=now + _REREAD_SECONDS)
+    return _access(settings, origin, context=None, proxy=None, expires_at=now + _REREAD_SECONDS)
 
 
 def _from_kubeconfig(paths: list[str], context: str | None, origin: str, now: float) -> Access:
@@ -73,7 +76,10 @@ def _from_kubeconfig(paths: list[str], context: str | None, origin: str, now: fl
         expires_at = float("inf")
     else:
         expires_at = now + _REREAD_SECONDS
-    return _access(settings, origin, proxy=getattr(loader, "proxy", None), expires_at=expires_at)
+    context = loader.current_context["name"]
+    return _access(
+        settings, origin, context=context, proxy=getattr(loader, "proxy", None), expires_at=expires_at
+    )
 
 
 def _merged(paths: list[str]) -> Any:
@@ -120,7 +126,9 @@ def _raising_logged_errors() -> Iterator[None]:
         raise RuntimeError(f"the credential plugin failed: {failures[0]}")
 
 
-def _access(settings: Any, origin: str, *, proxy: str | None, expires_at: float) -> Access:
+def _access(
+    settings: Any, origin: str, *, context: str | None, proxy: str | None, expires_at: float
+) -> Access:
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if not settings.verify_ssl:
         tls.check_hostname = False
@@ -136,12 +144,17 @@ def _access(settings: Any, origin: str, *, proxy: str | None, expires_at: float)
     authorization = settings.api_key.get("BearerToken", "").strip()
     if not authorization.isprintable():
         raise AccessError(f"{origin}: the token holds a line break or a control character")
+    proxy = proxy or select_proxy(url, get_environ_proxies(url))
+    if proxy and proxy.startswith("socks"):
+        raise AccessError(f"{origin}: SOCKS proxies are not supported; use an HTTP proxy")
     return Access(
         url=url,
         tls=tls,
         tls_server_name=settings.tls_server_name,
         authorization=authorization,
-        proxy=proxy or select_proxy(url, get_environ_proxies(url)),
+        proxy=proxy,
+        context=context,
+        anonymous=not (authorization or settings.cert_file),
         origin=origin,
         expires_at=expires_at,
     )
