@@ -10,7 +10,7 @@ import click
 
 from resourcereader.errors import ResourceReaderError
 from resourcereader.logs import configure_logs, logs_are_json
-from resourcereader.text import printable
+from resourcereader.text import os_reason, printable
 
 _ENTRY_POINTS = "resourcereader.commands"
 _EXIT_INTERRUPTED = 130
@@ -47,6 +47,10 @@ def main() -> None:
         _fail(f"{error.format_message().rstrip('.')} (see `{command} --help`)", error.exit_code)
     except ResourceReaderError as error:
         _fail(str(error), 1)
+    except OSError as error:
+        # Python would otherwise try to flush a broken standard output again as it exits.
+        sys.stdout = sys.stderr
+        _fail(f"{error.filename}: {os_reason(error)}" if error.filename else os_reason(error), 1)
     except click.Abort:
         sys.exit(_EXIT_INTERRUPTED)
 

@@ -40,6 +40,15 @@ def _parse_seconds(text: str) -> float:
     return seconds
 
 
+def _not_empty(text: str) -> str:
+    """An unset shell variable must not mean the default cluster, or no policy."""
+    if not text:
+        raise InputError("is empty")
+    return text
+
+
+FILE = Parsed("file", _not_empty)
+NAME = Parsed("name", _not_empty)
 ADDRESS = Parsed("host:port", Address.parse)
 SECONDS = Parsed("seconds", _parse_seconds)
 
@@ -55,14 +64,10 @@ def together(*options: Callable[[F], F]) -> Callable[[F], F]:
 
 def cluster_options(command: F) -> F:
     return together(
-        click.option("--kubeconfig", metavar="FILE", help="The cluster to read."),
-        click.option(
-            "--context", metavar="NAME", help="A context of the kubeconfig other than its current one."
-        ),
-        click.option(
-            "--snapshot", metavar="FILE", help="kubectl's output in place of a cluster; - is stdin."
-        ),
-        click.option("--policy", metavar="FILE", help="Pools, shares and peers."),
+        click.option("--kubeconfig", type=FILE, help="The cluster to read."),
+        click.option("--context", type=NAME, help="A context of the kubeconfig other than its current one."),
+        click.option("--snapshot", type=FILE, help="kubectl's output in place of a cluster; - is stdin."),
+        click.option("--policy", type=FILE, help="Pools, shares and peers."),
         click.option(
             "--share",
             type=Parsed("percent", parse_share),
@@ -98,13 +103,11 @@ def tls_options(prefix: str, other_end: str) -> Callable[[F], F]:
                 f"--{prefix}", is_flag=True, help=f"Use TLS to {other_end}. The next four imply it."
             ),
             click.option(
-                f"--{prefix}-ca", metavar="FILE", help="The authority to trust, in place of public ones."
+                f"--{prefix}-ca", type=FILE, help="The authority to trust, in place of public ones."
             ),
-            click.option(f"--{prefix}-cert", metavar="FILE", help="A client certificate."),
-            click.option(f"--{prefix}-key", metavar="FILE", help="Its key."),
-            click.option(
-                f"--{prefix}-server-name", metavar="NAME", help="The name to expect, if not the host."
-            ),
+            click.option(f"--{prefix}-cert", type=FILE, help="A client certificate."),
+            click.option(f"--{prefix}-key", type=FILE, help="Its key."),
+            click.option(f"--{prefix}-server-name", type=NAME, help="The name to expect, if not the host."),
         )(cast(F, with_tls))
 
     return apply

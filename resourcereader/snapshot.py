@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from resourcereader.changes import differences
 from resourcereader.documents.fields import Inside, as_list, as_mapping, as_text
-from resourcereader.documents.files import naming_file, read_text
+from resourcereader.documents.files import file_name, naming_file, read_text
 from resourcereader.documents.parse import parse_documents
 from resourcereader.documents.watched_file import WatchedFile
 from resourcereader.errors import InputError
@@ -45,6 +45,8 @@ class SnapshotFeed:
         await self.file.follow(self._apply)
 
     def _apply(self, snapshot: Snapshot) -> None:
+        if self._applied.nodes and not snapshot.nodes:
+            raise InputError(f"{self.file.path}: has lost all its nodes, which would withdraw every offer")
         self._monitor.apply_nodes(differences(self._applied.nodes, snapshot.nodes))
         self._monitor.apply_pods(differences(self._applied.pods, snapshot.pods))
         self._monitor.set_unknown(None)
@@ -63,10 +65,15 @@ def read_snapshot(path: str) -> Snapshot:
                 _add_document(snapshot, document)
             except InputError as error:
                 raise InputError(f"document {number}: {error}" if documents[1:] else str(error)) from None
+    # kubectl prints a valid list even if it was not allowed to read one of the two kinds.
     if not snapshot.nodes:
-        log.warning("%s holds no node, so there is nothing to offer", path)
+        log.warning("%s holds no node, so there is nothing to offer", file_name(path))
+    elif not snapshot.pods:
+        log.warning("%s holds no pod, so every node counts as empty", file_name(path))
     if _is_partial_dump(documents):
-        log.warning("%s seems to be a dump made without -A; pods in other namespaces are not counted", path)
+        log.warning(
+            "%s seems to be a dump made without -A; pods in other namespaces are not counted", file_name(path)
+        )
     return snapshot
 
 
@@ -91,7 +98,8 @@ def _without_logs(text: str) -> str:
 
 def _pack(item: object) -> bytes:
     """A tenth of the memory. The item must wait, because its list may give its kind only at the end."""
-    return json.dumps(item, separators=(",", ":")).encode()
+    # `default` unpacks an item that an alias has brought in from an earlier document.
+    return json.dumps(item, separators=(",", ":"), default=json.loads).encode()
 
 
 def _add_document(snapshot: Snapshot, document: object) -> None:

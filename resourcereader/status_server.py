@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from http import HTTPStatus
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
 from resourcereader.address import Address, check_can_listen
@@ -34,7 +35,7 @@ async def serving_status(
     app = web.Application()
     app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", metrics)])
     check_can_listen(address, flag="--http-listen")
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(app, access_log=None, logger=_requests_log(), shutdown_timeout=1)
     await runner.setup()
     try:
         await web.TCPSite(runner, address.host, address.port).start()
@@ -42,3 +43,12 @@ async def serving_status(
         yield
     finally:
         await runner.cleanup()
+
+
+def _requests_log() -> logging.Logger:
+    """Without a traceback for each caller that does not speak HTTP/1."""
+    requests_log = log.getChild("requests")
+    requests_log.filters = [
+        lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+    ]
+    return requests_log

@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 import sys
 
@@ -51,7 +50,7 @@ def test_watch_prints_a_line_for_each_offer_and_stops_cleanly(serve, snapshot):
             write_snapshot(snapshot, node())
             assert json.loads(lines.next())["pools"][0]["resources"]["cpu"] == "8"
         finally:
-            watch.send_signal(signal.SIGINT)
+            watch.terminate()
         assert (watch.wait(20), watch.stderr.read()) == (0, "")
 
 
@@ -82,6 +81,8 @@ def test_a_long_wait_shows_progress_on_a_terminal(shared_cluster, tmp_path):
         ("serve --snapshot a --upstream 127.0.0.1:1", 2, "give only one of"),
         ("serve --snapshot missing.json --listen 127.0.0.1:0", 1, "cannot be read"),
         ("remove --server 127.0.0.1:1", 2, "--cluster-id"),
+        ("read --snapshot=", 2, "is empty"),
+        ("serve --policy=", 2, "is empty"),
         ("frobnicate", 2, "No such command"),
     ],
 )

@@ -136,3 +136,8 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
 def test_a_dump_of_two_namespaces_gets_a_warning(tmp_path, caplog):
     read(tmp_path, JSON + '{"kind": "EventList"}' * 2)
     assert "without -A" in caplog.text
+
+
+def test_a_file_without_pods_gets_a_warning(tmp_path, caplog):
+    read(tmp_path, json.dumps(node()))
+    assert "holds no pod" in caplog.text

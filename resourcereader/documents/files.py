@@ -24,18 +24,24 @@ _MARKS = (
 )
 
 
+def file_name(path: str) -> str:
+    return "standard input" if path == STDIN else path
+
+
 @contextmanager
 def naming_file(path: str) -> Iterator[None]:
     """Puts the file's name before any complaint about its content."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{'standard input' if path == STDIN else path}: {error}") from None
+        raise InputError(f"{file_name(path)}: {error}") from None
 
 
 def read_text(path: str, *, max_mib: int, strip: Callable[[str], str] = lambda text: text) -> str:
     """`strip` takes out the parts that need not be text."""
     try:
+        if path == STDIN and sys.stdin is None:
+            raise InputError("is closed")
         # Unbuffered: a daemon thread that waits inside `sys.stdin` makes the interpreter abort at exit.
         source = sys.stdin.fileno() if path == STDIN else Path(path)
         with open(source, "rb", buffering=0, closefd=path != STDIN) as stream:

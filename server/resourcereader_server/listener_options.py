@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import click
 
 from resourcereader.address import Address
-from resourcereader.options import ADDRESS, F, together
+from resourcereader.options import ADDRESS, FILE, NAME, F, together
 from resourcereader.tls import Tls
 from resourcereader_server.access import CertificateGate, OpenGate
 from resourcereader_server.listeners import Listener
@@ -16,17 +16,15 @@ DEFAULT_ADDRESS = Address("127.0.0.1", 6001)
 def listener_options(command: F) -> F:
     return together(
         click.option("--listen", type=ADDRESS, help=f"Serve gRPC here.  [default: {DEFAULT_ADDRESS}]"),
-        click.option("--tls-cert", metavar="FILE", help="The server's certificate. Turns TLS on."),
-        click.option("--tls-key", metavar="FILE", help="Its key."),
-        click.option(
-            "--tls-client-ca", metavar="FILE", help="Require client certificates from this authority."
-        ),
+        click.option("--tls-cert", type=FILE, help="The server's certificate. Turns TLS on."),
+        click.option("--tls-key", type=FILE, help="Its key."),
+        click.option("--tls-client-ca", type=FILE, help="Require client certificates from this authority."),
         click.option(
             "--tls-listen", type=ADDRESS, help="Serve TLS here, and plaintext on --listen if that is given."
         ),
         click.option(
             "--operator",
-            metavar="NAME",
+            type=NAME,
             multiple=True,
             help="A certificate's name that sees all. Repeatable.",
         ),
