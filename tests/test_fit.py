@@ -57,7 +57,8 @@ def test_fragmentation_and_the_offer_each_limit_and_are_named(serve, source):
 async def test_a_caller_who_may_not_explain_learns_nothing_of_the_nodes(serve, source):
     async with AsyncClient(serve(*source).address) as client:
         (pool,) = (await client.fit(wants("1"), "rome")).pools
-    assert (pool.replicas, pool.room) == (9, None)
+        (probe,) = (await client.fit(wants("20"), "rome")).pools
+    assert (pool.replicas, pool.room, probe.limited_by) == (9, None, ("offer: cpu",))
 
 
 def test_the_command_gives_the_same_answer_from_a_server_and_from_files(serve, source, tmp_path):
@@ -165,6 +166,8 @@ def test_names_each_constraint_that_it_does_not_evaluate(manifest, named):
             ),
             "more than 128",
         ),
+        (wants(containers=[{"resources": {"request": {}}}]), "containers[0].resources.request: unknown key"),
+        (wants(affinity={"nodeAffinity": {"requiredDuringScheduling": {}}}), "did you mean 'required"),
         (wants(hostname="x" * 600_000), "larger than the limit of 512 KiB"),
     ],
 )

@@ -82,6 +82,7 @@ def _demand(spec: object, manifest: object) -> Demand:
     fields, pod = Fields(spec), Pod()
     if not fields.require("containers", list_of(as_mapping, limit=_MAX_MEMBERS)):
         raise InputError("has no containers")
+    _refuse_misspellings(spec)
     fill(pod.spec, spec)
     request = effective_request(pod)
     if len(request) > MAX_REQUESTED_RESOURCES:
@@ -99,6 +100,29 @@ def _demand(spec: object, manifest: object) -> Demand:
         tolerations=fields.get("tolerations", parse_tolerations, ()),
         not_evaluated=tuple(_not_evaluated(spec, manifest)),
     )
+
+
+def _refuse_misspellings(spec: object) -> None:
+    """Where a key that is passed over would make far more replicas seem to fit."""
+
+    def only(*known: str) -> Callable[[object], Fields]:
+        return lambda value: Fields(
+            {key: each for key, each in as_mapping(value).items() if each is not None}, known
+        )
+
+    def check_resources(holder: object) -> None:
+        Fields(holder).get("resources", only("requests", "limits", "claims"), None)
+
+    def check_affinity(value: object) -> None:
+        kinds = ("nodeAffinity", "podAffinity", "podAntiAffinity")
+        affinity = only(*kinds)(value)
+        for kind in kinds:
+            affinity.get(kind, only(_REQUIRED, _REQUIRED.replace("required", "preferred")), None)
+
+    check_resources(spec)
+    for key in ("containers", "initContainers"):
+        Fields(spec).get(key, list_of(check_resources, limit=_MAX_MEMBERS), ())
+    Fields(spec).get("affinity", check_affinity, None)
 
 
 def _terms(value: object) -> tuple[Term, ...]:

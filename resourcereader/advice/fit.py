@@ -45,7 +45,13 @@ class Fit:
         return bool(self.not_evaluated) or any(pool.upper_bound and pool.replicas for pool in self.pools)
 
     def without_nodes(self) -> "Fit":
-        return replace(self, pools=tuple(replace(pool, room=None) for pool in self.pools))
+        return replace(self, pools=tuple(map(_without_nodes, self.pools)))
+
+
+def _without_nodes(pool: PoolFit) -> PoolFit:
+    """Where the offer decides, a mention of the nodes would let a peer probe what it may not use."""
+    by_offer = tuple(limit for limit in pool.limited_by if limit.startswith("offer:"))
+    return replace(pool, room=None, limited_by=by_offer or pool.limited_by)
 
 
 def fit(offer: Offer, rooms: Mapping[PoolKey, Room], demand: Demand) -> Fit:

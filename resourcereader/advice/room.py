@@ -11,11 +11,14 @@ from itertools import compress
 from operator import eq
 from typing import TypeVar
 
+from resourcereader.account import Unusable
 from resourcereader.advice.demand import Demand, Term
 from resourcereader.matching import tolerates
 from resourcereader.node_table import NodeTable
 
 H = TypeVar("H", bound=Hashable)
+
+_WORDING = {Unusable.TAINTED: "pool lacks toleration"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,14 +29,20 @@ class Room:
 
 
 def room_in(table: NodeTable, demand: Demand) -> Room:
-    limits = {reason.value: count for reason, count in Counter(table.unusable).items() if reason}
+    limits = {
+        _WORDING.get(reason, reason.value): count
+        for reason, count in Counter(table.unusable).items()
+        if reason
+    }
     nodes = _where(table.unusable, lambda reason: reason is None)
 
     def narrow(constraint: str, kept: int) -> int:
         limits[constraint] = nodes.bit_count() - kept.bit_count()
         return kept
 
-    nodes = narrow("untolerated taint", nodes & _where(table.taints, partial(tolerates, demand.tolerations)))
+    nodes = narrow(
+        "pod lacks toleration", nodes & _where(table.taints, partial(tolerates, demand.tolerations))
+    )
     nodes = narrow("node selector", _matching(table, nodes, demand.selector))
     if demand.affinity is not None:
         attracted = 0

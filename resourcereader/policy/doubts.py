@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from fractions import Fraction
 
-from resourcereader.policy.model import Policy
-from resourcereader.resources import CPU, MEMORY, PODS
+from resourcereader.policy.model import PeerPolicy, Policy
+from resourcereader.resources import CPU, HUGEPAGES_PREFIX, MEMORY, PODS, STANDARD_RESOURCES
 from resourcereader.text import quoted
 
 _NODE_NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
@@ -14,10 +15,19 @@ def doubts_about(policy: Policy) -> Iterator[str]:
     yield from _about_pools(policy)
     if (policy.divide or policy.deny_unknown) and not policy.peers:
         yield "peers: none is listed, so nobody is offered anything"
-    if 0 < policy.share * 100 < 1:
-        yield "share: is less than 1%; it is a percentage, so 80 means 80%"
+    shares: dict[str, Fraction | None] = {"share": policy.share}
+    shares |= {f"pools[{index}].share": pool.share for index, pool in enumerate(policy.pools)}
+    shares |= {f"peers[{index}].share": peer.share for index, peer in enumerate(policy.peers.values())}
+    for field, share in shares.items():
+        if share and share * 100 < 1:
+            yield f"{field}: is less than 1%; it is a percentage, so 80 means 80%"
     handles = set().union(*(pool.handles for pool in policy.pools_in_force))
     for index, peer in enumerate(policy.peers.values()):
+        if peer.weight != PeerPolicy.weight and not policy.divide:
+            yield f"peers[{index}].weight: has no effect without divide"
+        for name in peer.max:
+            if name not in STANDARD_RESOURCES and "/" not in name and not name.startswith(HUGEPAGES_PREFIX):
+                yield f"peers[{index}].max: no node has {quoted(name)}; names need a domain"
         for handle in sorted((peer.pools or set()) - handles):
             yield f"peers[{index}].pools: {quoted(handle)} is not in this file, so an upstream must offer it"
 

@@ -1,10 +1,14 @@
+from collections.abc import Iterator
 from importlib.resources import files
 
 import click
 
+from resourcereader.errors import InputError
 from resourcereader.policy.doubts import doubts_about
 from resourcereader.policy.file import read_policy
+from resourcereader.policy.model import Policy
 from resourcereader.text import printable
+from resourcereader.tls import RotatingPems
 
 
 @click.command()
@@ -19,10 +23,20 @@ def check(paths: tuple[str, ...], more_paths: tuple[str, ...], schema: bool) -> 
         click.echo(files("resourcereader.policy").joinpath("schema.json").read_text(), nl=False)
     for path in paths + more_paths:
         policy = read_policy(path)
-        for doubt in doubts_about(policy):
+        for doubt in (*doubts_about(policy), *_unusable_certificates(policy)):
             click.echo(printable(f"Warning: {path}: {doubt}"), err=True)
         click.echo(
             printable(
                 f"{path}: valid (pools: {len(policy.pools_in_force)}, listed peers: {len(policy.peers)})"
             )
         )
+
+
+def _unusable_certificates(policy: Policy) -> Iterator[str]:
+    """Only a warning, since a policy is often checked where its secrets are not."""
+    for index, pool in enumerate(policy.pools):
+        try:
+            if pool.tls:
+                RotatingPems(pool.tls)
+        except InputError as error:
+            yield f"pools[{index}].tls: a server here would refuse this: {error}"

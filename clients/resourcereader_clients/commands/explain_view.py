@@ -24,7 +24,7 @@ _WORDING: dict[str, str] = {
     Step.OVERCOMMITTED: "held beyond what nodes have",
     Step.OWN: "own pods of {}",
     Step.SHARE: "share of {}",
-    Step.DIVIDE: "other peers' parts",
+    Step.DIVIDE: "divided among peers",
     Step.OWN_FLOOR: "raised to cover own pods",
     Step.CAP: "peer's max",
     Step.EXCLUDED: "{}",
