@@ -44,7 +44,7 @@ class Pool:
     name: str = ""
     prefix: str = ""
     own: Mapping[str, Quantity] = field(default_factory=dict, compare=False)
-    """The part of `resources` that the peer's pods hold already. It does not cross the wire."""
+    """The part of `resources` that the peer's pods hold already. Only chained servers are sent it."""
     upstream: str = field(default="", compare=False, repr=False)
     """The address of the reader that the pool was passed on from."""
     stock: Stock | None = field(default=None, compare=False, repr=False)
@@ -61,9 +61,11 @@ class Gap:
     reason: str
     key: PoolKey | None = None
     upstream: str = ""
+    formerly: frozenset[str] = frozenset()
+    """The addresses that this upstream took the place of."""
 
     def covers(self, pool: Pool) -> bool:
-        return pool.key == self.key if self.key else pool.upstream == self.upstream
+        return pool.key == self.key if self.key else pool.upstream in (self.upstream, *self.formerly)
 
     def __str__(self) -> str:
         return f"{pool_label(*self.key) if self.key else self.upstream}: {self.reason}"

@@ -267,3 +267,10 @@ def test_wrong_tls_flags_give_one_message(snapshot, authority, tmp_path, flags, 
         "serve", "--snapshot", snapshot, "--listen", "127.0.0.1:0", *flags.split(), cwd=tmp_path / "pki"
     )
     assert cause in one_message(result, exit_code)
+
+
+def test_the_upstream_flags_tls_also_applies_to_the_policys_entry(server, serve, authority, tmp_path):
+    tls = authority.issue("admin")
+    policy = write_policy(tmp_path / "p.json", pools=[{"upstream": server.address, "share": 50}])
+    flags = ("--upstream-tls-ca", tls.ca, "--upstream-tls-cert", tls.cert, "--upstream-tls-key", tls.key)
+    assert Peer(serve("--policy", policy, "--upstream", server.address, *flags).address).cpu("oslo") == "3"

@@ -56,6 +56,7 @@ async def test_nothing_is_sent_unless_an_offer_changed():
         reader.offer(pool(cpu="1000m"))
         reader.notify("rome")
         await book.remove("rome")
+        reader.offer(pool(cpu="2"), to="rome")
         await asyncio.sleep(5)
     assert heard == []
 

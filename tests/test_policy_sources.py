@@ -6,6 +6,7 @@ import time
 from lab.objects import node
 from lab.processes import free_port, wait_for
 from lab.proxy import Proxy
+from resourcereader_clients import Client
 from tests.plugin import Plugin
 from tests.support import Inbox, Peer, by_pool, pool, run_cli, write_policy, write_snapshot
 
@@ -101,3 +102,33 @@ def test_a_loop_is_cut_counts_nothing_twice_and_stays_quiet(serve, tmp_path):
     for peer in peers.values():
         peer.read()
     assert inbox.all_within(1.5) == [""]
+
+
+def test_a_name_stays_with_an_upstream_that_is_down_or_has_moved(serve, tmp_path):
+    with Plugin(pool("general", cpu="7"), pool("other", cpu="1")) as second:
+        with Plugin(pool("general", cpu="100")) as first:
+            policy = write_policy(
+                tmp_path / "p.json", pools=[{"upstream": first.address}, {"upstream": second.address}]
+            )
+            server = serve("--policy", policy, "--max-staleness", 0)
+            peer = Peer(server.address)
+            assert cpus(peer) == {"general": "100", "other": "1"}
+        assert cpus(peer) == {"other": "1"}
+        write_policy(policy, pools=[{"upstream": f"127.0.0.1:{free_port()}"}, {"upstream": second.address}])
+        wait_for(lambda: "reloaded" in server.output)
+        assert cpus(peer) == {"other": "1"}
+        with Client(server.address) as client:
+            assert next(client.watch("rome")).gaps
+
+
+def test_a_local_change_is_announced_without_asking_an_upstream(serve, tmp_path):
+    snapshot = write_snapshot(tmp_path / "c.json", node())
+    with Plugin(pool("far", cpu="1")) as plugin:
+        policy = write_policy(tmp_path / "p.json", pools=[{"name": "near"}, {"upstream": plugin.address}])
+        peer = Peer(serve("--snapshot", snapshot, "--policy", policy).address)
+        wait_for(lambda: "near" in cpus(peer))
+        time.sleep(1)
+        inbox, reads = Inbox(peer.subscribe()), len(plugin.reads)
+        inbox.next()
+        write_snapshot(snapshot, node(), node("b"))
+        assert (inbox.next(), len(plugin.reads)) == ("", reads)

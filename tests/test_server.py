@@ -119,7 +119,6 @@ def test_sigterm_tells_health_watchers_ends_streams_and_exits_0(serve, snapshot)
     assert (next(stream), next(health).status) == ("", health_pb2.HealthCheckResponse.SERVING)
     server.child.send_signal(signal.SIGTERM)
     assert next(health).status == health_pb2.HealthCheckResponse.NOT_SERVING
-    health.cancel()
     assert status_of(lambda: next(stream)) == "UNAVAILABLE"
     assert server.child.wait(20) == 0
     assert "draining" in [json.loads(line)["message"] for line in server.output.splitlines()]

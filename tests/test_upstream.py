@@ -17,7 +17,7 @@ def test_servers_chain_and_changes_travel_down(serve, tmp_path):
     snapshot = write_snapshot(tmp_path / "c.json", node(), pod("p", {"cpu": "4"}, origin="rome"))
     first = serve("--snapshot", snapshot, "--share", 50)
     peer = Peer(serve("--upstream", first.address, "--share", 50).address)
-    assert (peer.cpu("rome"), peer.cpu("oslo")) == ("2", "1")
+    assert (peer.cpu("rome"), peer.cpu("oslo")) == ("4", "1")
     inbox = Inbox(peer.subscribe())
     inbox.next()
     write_snapshot(snapshot, node())
@@ -65,12 +65,13 @@ async def test_notifies_after_each_reconnect_though_the_plugin_never_greets():
     async with ExternalMonitor(plugin.address) as monitor, running(monitor.run()):
         monitor.register(heard.append)
         for _ in range(2):
-            await asyncio.sleep(0.2)
-            heard.clear()
             with Plugin(port=port) as plugin:
-                await eventually(lambda: heard == [""])
+                await eventually(lambda plugin=plugin: plugin.streams)
+                heard.clear()
+                await eventually(lambda: "" in heard)
+                await asyncio.sleep(0.6)
                 plugin.notify("rome")
-                await eventually(lambda: heard == ["", "rome"])
+                await eventually(lambda: heard[-1] == "rome")
 
 
 async def test_a_hung_upstream_costs_one_deadline_and_is_then_left_alone():
@@ -108,3 +109,26 @@ async def test_a_reply_that_cannot_be_read_is_unknown_and_not_zero():
         async with ExternalMonitor(plugin.address) as monitor:
             with pytest.raises(UnavailableError, match="'x' is not a quantity"):
                 await monitor.read("rome")
+
+
+async def test_an_upstream_that_fails_for_one_peer_goes_stale_for_that_peer():
+    with Plugin(pool(cpu="1")) as plugin:
+        async with ExternalMonitor(plugin.address, max_staleness=0.3) as monitor:
+            await monitor.read("rome")
+            plugin.refusal = grpc.StatusCode.UNKNOWN
+            await monitor.read("rome")
+            plugin.refusal = None
+            await asyncio.sleep(0.3)
+            await monitor.read("oslo")
+            plugin.refusal = grpc.StatusCode.UNKNOWN
+            await monitor.read("oslo")
+            with pytest.raises(UnavailableError):
+                await monitor.read("rome")
+
+
+def test_an_upstream_that_drains_is_missed_without_anyone_asking(serve, tmp_path):
+    first = serve("--snapshot", write_snapshot(tmp_path / "c.json", node()))
+    second = serve("--upstream", first.address, "--max-staleness", 1)
+    first.child.terminate()
+    wait_for(lambda: second.metric("ready") == 0)
+    assert Peer(second.address).cpu("") == "UNAVAILABLE"

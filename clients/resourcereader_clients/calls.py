@@ -47,11 +47,15 @@ class Call(Generic[R]):
 def read(cluster_id: str) -> Call[Offer]:
     def decode(reply: Reply) -> Offer:
         offer = offer_from_wire(PoolResourceList.FromString(reply.body))
-        if metadata.PARTIAL not in reply.trailers:
-            return offer
-        return replace(
-            offer, gaps=(Gap(upstream=reply.sender, reason="the state of some of its pools is unknown"),)
-        )
+        if isinstance(encoded := reply.trailers.get(metadata.OWN), bytes):
+            own = {
+                pool.key: pool.resources
+                for pool in offer_from_wire(PoolResourceList.FromString(encoded)).pools
+            }
+            offer = replace(
+                offer, pools=tuple(replace(pool, own=own.get(pool.key, {})) for pool in offer.pools)
+            )
+        return _with_gap(offer, reply) if metadata.PARTIAL in reply.trailers else offer
 
     return Call("ReadResources", _identity(cluster_id), decode)
 
@@ -69,7 +73,10 @@ def watch_offer(cluster_id: str) -> Call[Offer | str]:
 
     def decode(reply: Reply) -> Offer | str:
         update = OfferUpdate.FromString(reply.body)
-        return offer_from_wire(update.offer) if update.HasField("offer") else update.unavailable
+        if not update.HasField("offer"):
+            return update.unavailable
+        offer = offer_from_wire(update.offer)
+        return _with_gap(offer, reply) if update.partial else offer
 
     return Call("WatchOffer", _identity(cluster_id), decode)
 
@@ -83,6 +90,12 @@ def fit(manifest: Manifest, cluster_id: str) -> Call[Fit]:
     request = FitRequest(cluster_id=check_cluster_id(cluster_id), workload=workload_json(manifest))
     return Call(
         "Fit", request.SerializeToString(), lambda reply: fit_from_wire(FitReply.FromString(reply.body))
+    )
+
+
+def _with_gap(offer: Offer, reply: Reply) -> Offer:
+    return replace(
+        offer, gaps=(Gap(upstream=reply.sender, reason="the state of some of its pools is unknown"),)
     )
 
 

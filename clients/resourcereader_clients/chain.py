@@ -38,6 +38,7 @@ class ChainSettings:
     policy: str | None = None
     share: Fraction | None = None
     max_staleness: float = DEFAULT_MAX_STALENESS
+    list_only: bool = False
 
     @property
     def names_a_cluster(self) -> bool:
@@ -82,10 +83,16 @@ class Chain:
         settings = self._settings
         if settings.share is not None:
             policy = replace(policy, share=settings.share)
-        if settings.upstream and all(pool.upstream != settings.upstream.upstream for pool in policy.pools):
+        if (flag := settings.upstream) is None:
+            return policy
+        if all(pool.upstream != flag.upstream for pool in policy.pools):
             local = policy.pools_in_force if settings.names_a_cluster else policy.pools
-            policy = replace(policy, pools=(*local, settings.upstream))
-        return policy
+            return replace(policy, pools=(*local, flag))
+        pools = (
+            replace(pool, tls=flag.tls or pool.tls) if pool.upstream == flag.upstream else pool
+            for pool in policy.pools
+        )
+        return replace(policy, pools=tuple(pools))
 
 
 @asynccontextmanager
@@ -94,7 +101,9 @@ async def open_chain(settings: ChainSettings) -> AsyncIterator[Chain]:
     policy_file = WatchedFile(settings.policy, read_policy) if settings.policy else None
     chain = Chain(settings, await policy_file.load() if policy_file else Policy(), policy_file)
     jobs = [chain.pools.upstreams.run()]
-    if chain.feed:
+    if isinstance(chain.feed, ClusterFeed):
+        jobs.append(chain.feed.run(list_only=settings.list_only))
+    elif chain.feed:
         jobs.append(chain.feed.run())
     if policy_file:
         jobs.append(policy_file.follow(chain.apply))

@@ -97,6 +97,7 @@ def _options(connect_timeout: float, tls: Tls | None) -> list[tuple[str, int | s
         ("grpc.http2.ping_timeout_ms", 10_000),
         ("grpc.http2.max_pings_without_data", 0),
         ("grpc.max_receive_message_length", _MAX_REPLY_BYTES),
+        ("grpc.max_metadata_size", 1 << 20),
         ("grpc.use_local_subchannel_pool", 1),
         ("grpc.enable_http_proxy", 0),
         *([("grpc.ssl_target_name_override", tls.server_name)] if tls and tls.server_name else []),

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from resourcereader.errors import LoopError, ResourceReaderError, UnavailableError
 from resourcereader.monitor import LocalMonitor
+from resourcereader.policy.file import MAX_POOLS
 from resourcereader.policy.model import Policy, PoolPolicy
 from resourcereader.reader import Gap, Notifier, Notifiers, Offer, Pool, PoolKey, pool_label
 from resourcereader_clients.route import ROUTE
@@ -32,11 +33,19 @@ class PoolSet:
         self._monitor = monitor
         self._entries: Sequence[PoolPolicy] = ()
         self._fixed: dict[PoolKey, Pool] = {}
+        self._names: dict[str, set[PoolKey]] = {}
+        self._formerly: dict[str, frozenset[str]] = {}
         self._warned: set[str] = set()
         monitor.register(self._notify)
 
     def apply(self, policy: Policy) -> None:
         self.upstreams.keep(policy.pools)
+        addresses = {entry.upstream for entry in policy.pools if entry.upstream}
+        # An upstream that comes as another goes may be the same one at a new address.
+        gone = frozenset(self._names.keys() - addresses)
+        self._formerly = {address: self._formerly.get(address, gone) for address in addresses}
+        inherited = set().union(*(self._names[address] for address in gone))
+        self._names = {address: self._names.get(address, set(inherited)) for address in addresses}
         self._entries = policy.pools_in_force
         self._fixed = {
             entry.key: Pool(name=entry.name, prefix=entry.prefix, resources=entry.fixed)
@@ -58,7 +67,7 @@ class PoolSet:
                 raise outcome
 
     async def read(self, cluster_id: str) -> Offer:
-        entries, known = self._entries, dict(self._fixed)
+        entries, known, names, formerly = self._entries, dict(self._fixed), self._names, self._formerly
         local = await self._outcome(self._monitor.read(cluster_id))
         if isinstance(local, Offer):
             known |= {pool.key: pool for pool in local.pools}
@@ -72,39 +81,49 @@ class PoolSet:
         pools: list[Pool] = []
         gaps: list[Gap] = []
         failures: list[ResourceReaderError] = []
-        taken = {entry.key for entry in entries if not entry.upstream} if remote else set()
+        taken = (
+            {
+                entry.key: entry.upstream
+                for entry in entries
+                if entry.name or entry.prefix or not entry.upstream
+            }
+            if remote
+            else {}
+        )
         for entry in entries:
             answer = answers.get(entry.upstream) or known.get(entry.key) or local
             if isinstance(answer, Pool):
                 pools.append(answer)
-            elif isinstance(answer, Offer):
-                pools += self._passed_on(answer, entry, taken)
+                continue
+            if isinstance(answer, Offer):
+                pools += self._passed_on(answer, entry, taken, names[entry.upstream])
                 gaps += answer.gaps
             else:
                 failures.append(answer)
-                gaps.append(
-                    Gap(
-                        reason=str(answer), key=None if entry.upstream else entry.key, upstream=entry.upstream
-                    )
-                )
+                gaps.append(_gap(entry, answer, formerly))
+            if entry.upstream and (not isinstance(answer, Offer) or answer.gaps):
+                # A name stays with its upstream through an outage, or the peer would get another's figures.
+                taken = dict.fromkeys(names[entry.upstream], entry.upstream) | taken
         if failures and not pools:
             raise failures[0]
         return Offer(tuple(pools), cacheable=not remote, gaps=tuple(gaps))
 
-    def _passed_on(self, offer: Offer, entry: PoolPolicy, taken: set[PoolKey]) -> Iterator[Pool]:
+    def _passed_on(
+        self, offer: Offer, entry: PoolPolicy, taken: dict[PoolKey, str], names: set[PoolKey]
+    ) -> Iterator[Pool]:
         # Of an upstream's own pools with one name, Liqo would take the last.
-        for theirs in {pool.key: pool for pool in offer.pools}.values():
-            named = (
-                theirs
-                if theirs.name or theirs.prefix
-                else replace(theirs, name=entry.name, prefix=entry.prefix)
-            )
-            if named.key in taken:
+        renamed = (
+            pool if pool.name or pool.prefix else replace(pool, name=entry.name, prefix=entry.prefix)
+            for pool in offer.pools
+        )
+        for named in {pool.key: pool for pool in renamed}.values():
+            if taken.setdefault(named.key, entry.upstream) != entry.upstream:
                 self._warn(
                     f"leaving out the pool {pool_label(*named.key)} of {entry.upstream}: the name is taken"
                 )
             else:
-                taken.add(named.key)
+                if len(names) < MAX_POOLS:
+                    names.add(named.key)
                 yield replace(named, upstream=entry.upstream)
 
     async def _outcome(self, call: Awaitable[T]) -> T | ResourceReaderError:
@@ -124,3 +143,9 @@ class PoolSet:
         if message not in self._warned and len(self._warned) < _MAX_WARNINGS:
             self._warned.add(message)
             log.warning("%s", message)
+
+
+def _gap(entry: PoolPolicy, failure: ResourceReaderError, formerly: dict[str, frozenset[str]]) -> Gap:
+    if not entry.upstream:
+        return Gap(reason=str(failure), key=entry.key)
+    return Gap(reason=str(failure), upstream=entry.upstream, formerly=formerly[entry.upstream])

@@ -40,6 +40,10 @@ class Session:
             )
         except grpc.RpcError as error:
             raise self._channel.failure(error) from None
+        except ValueError:
+            # What the blocking channel raises if another thread has just closed it.
+            await self._channel.transport()
+            raise
         return call.result(Reply(body, self.address, trailers))
 
     async def call(self, call: Call[R]) -> R:
@@ -116,7 +120,11 @@ class Session:
             await self._channel.sleep(random.uniform(0.1, 0.4))
 
     async def _start(self, call: Call[R]) -> tuple[Stream, R | None]:
-        stream = (await self._channel.transport()).stream(call.path, call.request)
+        try:
+            stream = (await self._channel.transport()).stream(call.path, call.request)
+        except ValueError:
+            await self._channel.transport()
+            raise
         try:
             greeted = await stream.arrives_within(_GREETING_SECONDS)
             return stream, await self._receive(stream, call) if greeted else None

@@ -8,3 +8,6 @@ LOOP = "resourcereader-loop"
 
 PARTIAL = "resourcereader-partial"
 """On a reply: some pools are left out because their state is unknown, so they must not be zeroed."""
+
+OWN = "resourcereader-own-bin"
+"""On a reply to a request with `VIA`: a `PoolResourceList` of what the peer's pods hold, pool for pool."""

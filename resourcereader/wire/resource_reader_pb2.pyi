@@ -42,9 +42,11 @@ class Empty(_message.Message):
     def __init__(self) -> None: ...
 
 class OfferUpdate(_message.Message):
-    __slots__ = ("offer", "unavailable")
+    __slots__ = ("offer", "unavailable", "partial")
     OFFER_FIELD_NUMBER: _ClassVar[int]
     UNAVAILABLE_FIELD_NUMBER: _ClassVar[int]
+    PARTIAL_FIELD_NUMBER: _ClassVar[int]
     offer: PoolResourceList
     unavailable: str
-    def __init__(self, offer: _Optional[_Union[PoolResourceList, _Mapping]] = ..., unavailable: _Optional[str] = ...) -> None: ...
+    partial: bool
+    def __init__(self, offer: _Optional[_Union[PoolResourceList, _Mapping]] = ..., unavailable: _Optional[str] = ..., partial: _Optional[bool] = ...) -> None: ...

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from resourcereader.reader import ALL_CLUSTERS, Offer
+from resourcereader_clients.route import IN_BACKGROUND
 from resourcereader_server.offer_book import OfferBook
 
 # Just over a quarter, so that no second holds five notifications even if one is delivered late.
@@ -70,6 +71,7 @@ class Announcer:
             subscriber.close()
 
     async def run(self) -> None:
+        IN_BACKGROUND.set(True)
         clock = asyncio.get_running_loop().time
         while True:
             await self._book.unsettled.wait()
@@ -81,10 +83,9 @@ class Announcer:
 
     async def _announce(self) -> bool:
         # These peers' offers can change while that of an unknown peer does not, so each is followed.
-        followed = [*self._listed_peers(), *(each.only_id for each in self._subscribers if each.only_id)]
-        has_offer = {
-            entry.cluster_id: isinstance(entry.answer, Offer) for entry in await self._book.settle(followed)
-        }
+        subscribed = [each.only_id for each in self._subscribers if each.only_id]
+        entries = await self._book.settle(self._listed_peers(), subscribed)
+        has_offer = {entry.cluster_id: isinstance(entry.answer, Offer) for entry in entries}
         # An offer that became unknown has not changed: Liqo would only read an error.
         changed = [cluster_id for cluster_id, known in has_offer.items() if known]
         summary = ALL_CLUSTERS if changed[1:] else next(iter(changed), None)

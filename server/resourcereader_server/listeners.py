@@ -18,6 +18,8 @@ from resourcereader_server.service import ReaderService
 log = logging.getLogger(__name__)
 
 MAX_REQUEST_BYTES = 1 << 20
+# A backstop for what has no limit of its own, such as reflection streams.
+MAX_OPEN_CALLS = 32_768
 _OPTIONS = (
     # By default a second server binds the same port in silence, and takes half the connections.
     ("grpc.so_reuseport", 0),
@@ -47,7 +49,9 @@ async def start_listening(
     credentials = _rotating_credentials(listener.tls) if listener.tls else None
     check_can_listen(listener.address, flag=listener.flag)
     options = _OPTIONS + (_TLS_OPTIONS if credentials else ())
-    server = grpc.aio.server(handlers=[service.handler(listener.gate)], options=options)
+    server = grpc.aio.server(
+        handlers=[service.handler(listener.gate)], options=options, maximum_concurrent_rpcs=MAX_OPEN_CALLS
+    )
     health_pb2_grpc.add_HealthServicer_to_server(readiness, server)
     reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     where = str(listener.address)

@@ -44,6 +44,7 @@ class OfferBook:
         """Stands for every peer that has no entry, so it is never dropped."""
         self._reader = reader
         self._peers: RecentPeers[Entry] = RecentPeers()
+        self._removed: RecentPeers[bool] = RecentPeers()
         self._generation = 0
         self.unsettled.set()
         reader.register(self._invalidate)
@@ -62,12 +63,16 @@ class OfferBook:
 
     async def remove(self, cluster_id: str) -> None:
         self._peers.discard(cluster_id)
+        self._removed.put(cluster_id, True)
         await self._reader.remove_cluster(cluster_id)
 
-    async def settle(self, followed: Iterable[str]) -> list[Entry]:
+    async def settle(self, listed: Iterable[str], subscribed: Iterable[str]) -> list[Entry]:
         """Brings every entry up to date, and returns those whose answer changed since the last call."""
         self.unsettled.clear()
-        for cluster_id in followed:
+        for cluster_id in subscribed:
+            self._removed.discard(cluster_id)
+            self._follow(cluster_id)
+        for cluster_id in listed:
             self._follow(cluster_id)
         stale = [entry for entry in self._entries() if entry.read_in != self._generation]
         for start in range(0, len(stale), _PEERS_AT_ONCE):
@@ -91,6 +96,9 @@ class OfferBook:
         self.unsettled.set()
 
     def _follow(self, cluster_id: str) -> None:
+        # A removed peer's pods go afterwards, and must not bring it back. Only its own call does.
+        if cluster_id in self._removed and cluster_id not in self._peers:
+            return
         # A peer that has not asked here yet may hold an offer from another replica.
         if (entry := self._entry(cluster_id)).answer is None:
             entry.unannounced = True

@@ -44,11 +44,10 @@ async def serving(settings: ServerSettings) -> AsyncIterator[list[Address]]:
         book = OfferBook(chain.reader)
         announcer = Announcer(book, listed_peers=lambda: chain.policy.peers)
         readiness = Readiness(book)
-        await readiness.publish()
         service = ReaderService(
             book, announcer, chain.advisor, server_id=server_id, max_streams=settings.max_streams
         )
-        await stack.enter_async_context(running(announcer.run(), readiness.run()))
+        await stack.enter_async_context(running(announcer.run()))
 
         if settings.http_listen:
             registry = new_registry()
@@ -65,6 +64,5 @@ async def serving(settings: ServerSettings) -> AsyncIterator[list[Address]]:
             yield list(servers.values())
         finally:
             readiness.draining = True
-            await readiness.publish()
             announcer.close_all()
             await asyncio.gather(*(server.stop(DRAIN_SECONDS) for server in servers))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import TypeVar
 
 import grpc
@@ -11,12 +12,12 @@ from google.protobuf.message import DecodeError, Message
 from resourcereader.advice.advisor import Advisor
 from resourcereader.advice.manifest import demand_of_json
 from resourcereader.errors import InputError, LoopError, RefusedError, ResourceReaderError, UnavailableError
-from resourcereader.reader import ALL_CLUSTERS, check_cluster_id
+from resourcereader.reader import ALL_CLUSTERS, Offer, check_cluster_id
 from resourcereader.text import printable
 from resourcereader.wire import metadata
 from resourcereader.wire.advice import explanation_to_wire, fit_to_wire
 from resourcereader.wire.advice_pb2 import ExplainRequest, FitRequest
-from resourcereader.wire.offers import SERVICE
+from resourcereader.wire.offers import SERVICE, offer_to_wire
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, OfferUpdate
 from resourcereader_clients.route import ROUTE
 from resourcereader_server.access import Caller, Gate
@@ -68,8 +69,8 @@ class ReaderService:
         if (entry := self._book.cached(cluster_id)) is None:
             self._extend_route(context)
             entry = await self._book.current(cluster_id)
-        if entry.offer().gaps:
-            context.set_trailing_metadata([(metadata.PARTIAL, "true")])
+        if trailers := _trailers(entry.offer(), context):
+            context.set_trailing_metadata(trailers)
         return entry.reply()
 
     async def _remove(self, request: bytes, caller: Caller, context: Context) -> bytes:
@@ -99,7 +100,9 @@ class ReaderService:
             while await subscriber.next() is not None:
                 update = OfferUpdate()
                 try:
-                    update.offer.MergeFromString((await self._book.current(cluster_id)).reply())
+                    entry = await self._book.current(cluster_id)
+                    update.offer.MergeFromString(entry.reply())
+                    update.partial = bool(entry.offer().gaps)
                 except UnavailableError as error:
                     update.unavailable = str(error)
                 if update != sent:
@@ -159,6 +162,15 @@ class ReaderService:
             return await context.abort(grpc.StatusCode[status], printable(details), trailers)
 
         return handle
+
+
+def _trailers(offer: Offer, context: Context) -> list[tuple[str, str | bytes]]:
+    trailers: list[tuple[str, str | bytes]] = [(metadata.PARTIAL, "true")] if offer.gaps else []
+    for key, _ in context.invocation_metadata() or ():
+        if key == metadata.VIA:
+            own = Offer(tuple(replace(pool, resources=pool.own) for pool in offer.pools if pool.own))
+            return [*trailers, (metadata.OWN, offer_to_wire(own).SerializeToString())]
+    return trailers
 
 
 def _status_of(error: ResourceReaderError) -> str:

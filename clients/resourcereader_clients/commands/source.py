@@ -81,7 +81,7 @@ class Source:
     async def _work_out(self, question: Callable[[Chain], Awaitable[T]]) -> T:
         location = ClusterLocation(kubeconfig=self.kubeconfig, context=self.context)
         settings = ChainSettings(
-            cluster=location, snapshot=self.snapshot, policy=self.policy, share=self.share
+            cluster=location, snapshot=self.snapshot, policy=self.policy, share=self.share, list_only=True
         )
         async with open_chain(settings) as chain, running(show_progress(lambda: self._describe(chain))):
             if chain.feed and not settings.names_a_cluster:
