@@ -62,10 +62,16 @@ def together(*options: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
-def cluster_options(command: F) -> F:
+def kubeconfig_options(command: F) -> F:
     return together(
         click.option("--kubeconfig", type=FILE, help="The cluster to read."),
         click.option("--context", type=NAME, help="A context of the kubeconfig other than its current one."),
+    )(command)
+
+
+def cluster_options(command: F) -> F:
+    return together(
+        kubeconfig_options,
         click.option("--snapshot", type=FILE, help="kubectl's output in place of a cluster; - is stdin."),
         click.option("--policy", type=FILE, help="Pools, shares and peers."),
         click.option(

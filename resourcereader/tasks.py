@@ -1,13 +1,16 @@
 """Running things side by side."""
 
 import asyncio
+import logging
+import signal
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import Future
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
@@ -28,6 +31,20 @@ async def run_together(*jobs: Coroutine[Any, Any, object]) -> None:
     """Runs until cancelled, or until one job fails."""
     async with running(*jobs):
         await asyncio.Event().wait()
+
+
+def run_until_signalled(start: Callable[[], AbstractAsyncContextManager[object]]) -> None:
+    """A daemon's main loop: enters the context, and leaves it on SIGTERM or SIGINT."""
+
+    async def main() -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        async with start():
+            await stop.wait()
+            log.info("draining")
+
+    asyncio.run(main())
 
 
 async def in_thread(work: Callable[[], T]) -> T:

@@ -22,6 +22,8 @@ class Access:
     proxy: str | None = field(repr=False)
     context: str | None
     anonymous: bool
+    namespace: str
+    """Where objects of our own live."""
     origin: str
     """Where the credentials came from, for messages."""
     expires_at: float

@@ -4,17 +4,20 @@ import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
-from typing import Self
+from typing import Any, Self
 
 import aiohttp
+import msgspec
 
 from resourcereader.kube import json_stream, protobuf_stream
 from resourcereader.kube.access import Access
 from resourcereader.kube.credentials import Credentials
 from resourcereader.kube.failures import AccessError, ConnectionLostError, StatusError
+from resourcereader.kube.stream import garbled
 from resourcereader.text import os_reason
 
 CONNECT_SECONDS = 5
+CALL_SECONDS = 10
 _READ_BUFFER_BYTES = 256 << 10
 _MAX_ERROR_BYTES = 64 << 10
 
@@ -37,19 +40,41 @@ class ApiClient:
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
+    async def namespace(self) -> str:
+        return (await self._credentials.current()).namespace
+
+    async def call(self, method: str, path: str, body: object = None, *, needs: str) -> Any:
+        """One JSON request and its reply. PATCH is a merge patch."""
+        async with self.open(method, path, body=body, silence_seconds=CALL_SECONDS, needs=needs) as response:
+            try:
+                return msgspec.json.decode(await response.read())
+            except msgspec.DecodeError as error:
+                raise garbled(error) from None
+
     @asynccontextmanager
-    async def get(
-        self, path: str, query: Mapping[str, str], *, accept: str, silence_seconds: float, needs: str
+    async def open(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, str] | None = None,
+        body: object = None,
+        accept: str = json_stream.CONTENT_TYPE,
+        silence_seconds: float,
+        needs: str,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """A successful reply, to be read as it arrives. `needs` names the right, such as `list pods`."""
+        content_type = "application/merge-patch+json" if method == "PATCH" else json_stream.CONTENT_TYPE
         access = await self._credentials.current()
         timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=silence_seconds)
 
         async def send() -> aiohttp.ClientResponse:
-            return await self._session.get(
+            return await self._session.request(
+                method,
                 access.url + path,
                 params=query,
-                headers={"Accept": accept} | _authorization(access),
+                data=None if body is None else msgspec.json.encode(body),
+                headers={"Accept": accept, "Content-Type": content_type} | _authorization(access),
                 ssl=access.tls,
                 server_hostname=access.tls_server_name,
                 proxy=access.proxy,
@@ -64,7 +89,7 @@ class ApiClient:
                 access = await self._credentials.current(rejected=access)
                 response = await send()
             async with response:
-                if response.status != HTTPStatus.OK:
+                if response.status not in (HTTPStatus.OK, HTTPStatus.CREATED):
                     raise await _refusal(response, access, needs)
                 yield response
         except aiohttp.SocketTimeoutError:

@@ -35,9 +35,10 @@ class Collection(Generic[T]):
         """Hands over every object, and returns the list's version.
 
         With a version the API server answers from its cache, in one piece. With None it gives the very
-        latest state, which may come from etcd. JSON is always asked for that way, since only that is paged.
+        latest state, which may come from etcd. Only that can be paged, so JSON is asked for that way,
+        unless a field selector keeps it short: etcd would have to scan everything to apply one.
         """
-        if self._kind.from_protobuf is None:
+        if self._kind.from_protobuf is None and not self._kind.field_selector:
             query = {"limit": str(PAGE_SIZE)}
         elif not_older_than is None:
             query = {}
@@ -94,9 +95,10 @@ class Collection(Generic[T]):
         kind = self._kind
         selectors = {"fieldSelector": kind.field_selector, "labelSelector": kind.label_selector}
         preferred = f"{protobuf_stream.CONTENT_TYPE}, " if kind.from_protobuf else ""
-        return self._api.get(
+        return self._api.open(
+            "GET",
             kind.path,
-            query | {name: selector for name, selector in selectors.items() if selector},
+            query=query | {name: selector for name, selector in selectors.items() if selector},
             accept=preferred + json_stream.CONTENT_TYPE,
             silence_seconds=silence_seconds,
             needs=f"{verb} {kind.plural}",

@@ -27,22 +27,22 @@ class ClusterFeed:
     ) -> None:
         self._monitor = monitor
         self._max_staleness = max_staleness
-        self._api = ApiClient(Credentials(location))
+        self.api = ApiClient(Credentials(location))
         self._expiry: asyncio.TimerHandle | None = None
         # A dead connection shows only when its watch outstays its time, so that must fit in the limit.
         self._period = seconds = max(1, int(min(WATCH_SECONDS, max_staleness / 2)))
         shared: dict[str, Any] = {"on_status": self._review, "watch_seconds": seconds}
         self.informers: tuple[Informer[Any], ...] = (
-            Informer(self._api, NODES, on_change=monitor.apply_nodes, **shared),
-            Informer(self._api, PODS, on_change=monitor.apply_pods, **shared),
+            Informer(self.api, NODES, on_change=monitor.apply_nodes, **shared),
+            Informer(self.api, PODS, on_change=monitor.apply_pods, **shared),
         )
         self._health = ServerHealth(
-            self._api, events=lambda: sum(each.events for each in self.informers), on_status=self._review
+            self.api, events=lambda: sum(each.events for each in self.informers), on_status=self._review
         )
 
     async def run(self, *, list_only: bool = False) -> None:
         try:
-            async with self._api:
+            async with self.api:
                 informers = (informer.run(list_only=list_only) for informer in self.informers)
                 await run_together(self._health.run(self._period), *informers)
         finally:

@@ -5,6 +5,7 @@ import os
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,8 @@ def load_access(location: ClusterLocation, now: float) -> Access:
     origin = f"kubeconfig {os.pathsep.join(paths)}" if paths else "the pod's service account"
     try:
         if paths:
-            return _from_kubeconfig(paths, location.context, origin, now)
+            access = _from_kubeconfig(paths, location.context, origin, now)
+            return replace(access, namespace=_pods_namespace(location.service_account) or access.namespace)
         return _from_service_account(location.service_account, origin, now)
     except ResourceReaderError:
         raise
@@ -56,10 +58,24 @@ def _default_paths() -> list[str]:
     return [str(path) for path in paths if path.exists()]
 
 
+def _pods_namespace(folder: str) -> str:
+    try:
+        return Path(folder, "namespace").read_text().strip()
+    except OSError:
+        return ""
+
+
 def _from_service_account(folder: str, origin: str, now: float) -> Access:
     settings = Configuration()
     InClusterConfigLoader(f"{folder}/token", f"{folder}/ca.crt").load_and_set(settings)
-    return _access(settings, origin, context=None, proxy=None, expires_at=now + _REREAD_SECONDS)
+    return _access(
+        settings,
+        origin,
+        context=None,
+        namespace=_pods_namespace(folder) or "default",
+        proxy=None,
+        expires_at=now + _REREAD_SECONDS,
+    )
 
 
 def _from_kubeconfig(paths: list[str], context: str | None, origin: str, now: float) -> Access:
@@ -77,8 +93,14 @@ def _from_kubeconfig(paths: list[str], context: str | None, origin: str, now: fl
     else:
         expires_at = now + _REREAD_SECONDS
     context = loader.current_context["name"]
+    namespace = loader.current_context["context"].get("namespace") or "default"
     return _access(
-        settings, origin, context=context, proxy=getattr(loader, "proxy", None), expires_at=expires_at
+        settings,
+        origin,
+        context=context,
+        namespace=namespace,
+        proxy=getattr(loader, "proxy", None),
+        expires_at=expires_at,
     )
 
 
@@ -127,7 +149,7 @@ def _raising_logged_errors() -> Iterator[None]:
 
 
 def _access(
-    settings: Any, origin: str, *, context: str | None, proxy: str | None, expires_at: float
+    settings: Any, origin: str, *, namespace: str, context: str | None, proxy: str | None, expires_at: float
 ) -> Access:
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if not settings.verify_ssl:
@@ -155,6 +177,7 @@ def _access(
         proxy=proxy,
         context=context,
         anonymous=not (authorization or settings.cert_file),
+        namespace=namespace,
         origin=origin,
         expires_at=expires_at,
     )

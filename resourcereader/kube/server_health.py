@@ -32,8 +32,8 @@ class ServerHealth:
 
     async def _reports_failure(self) -> bool:
         try:
-            async with self._api.get(
-                "/readyz", {}, accept="*/*", silence_seconds=_SILENCE_SECONDS, needs="get /readyz"
+            async with self._api.open(
+                "GET", "/readyz", accept="*/*", silence_seconds=_SILENCE_SECONDS, needs="get /readyz"
             ):
                 return False
         except StatusError as error:
