@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from resourcereader.changes import Change
 from resourcereader.errors import UnavailableError
 from resourcereader.ledger import Ledger, Movement, NodePool, Totals
+from resourcereader.live_reports import LiveReports
 from resourcereader.reader import ALL_CLUSTERS, Notifier, Notifiers, Offer, Pool, PoolKey, Stock, pool_key
 from resourcereader.records import NodeRecord, PodRecord
 from resourcereader.resources import CPU, MEMORY, PODS, add_into, quantities_of
@@ -45,6 +46,7 @@ class LocalMonitor:
         self._ledger = Ledger()
         self._views: dict[int, _PoolView] = {}
         self._notify = Notifiers()
+        self.reports = LiveReports(lambda changes: self._announce(self._ledger.apply_nodes(changes)))
         self.unknown_because: str | None = STILL_READING
 
     async def read(self, cluster_id: str) -> Offer:
@@ -73,7 +75,7 @@ class LocalMonitor:
             self._notify(ALL_CLUSTERS)
 
     def apply_nodes(self, changes: Iterable[Change[NodeRecord]]) -> None:
-        self._announce(self._ledger.apply_nodes(changes))
+        self.reports.apply_nodes(changes)
 
     def apply_pods(self, changes: Iterable[Change[PodRecord]]) -> None:
         self._announce(self._ledger.apply_pods(changes))

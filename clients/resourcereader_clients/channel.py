@@ -1,7 +1,7 @@
 """The connection to one server, and what its statuses mean."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import grpc
 
@@ -10,6 +10,8 @@ from resourcereader.errors import LoopError, RefusedError, ResourceReaderError, 
 from resourcereader.tls import RotatingPems, Tls
 from resourcereader.wire import metadata
 from resourcereader_clients.transports import Dial, Transport, trailers_of
+
+T = TypeVar("T", bound=Transport)
 
 DEFAULT_TIMEOUT = 5.0
 DEFAULT_CONNECT_TIMEOUT = 2.0
@@ -35,9 +37,9 @@ class ClosedError(ResourceReaderError):
     pass
 
 
-class Channel:
+class Channel(Generic[T]):
     def __init__(
-        self, connect: Callable[[Dial], Transport], address: str, *, connect_timeout: float, tls: Tls | None
+        self, connect: Callable[[Dial], T], address: str, *, connect_timeout: float, tls: Tls | None
     ) -> None:
         self.address = str(Address.parse(address))
         self.closed = False
@@ -45,9 +47,9 @@ class Channel:
         self._options = _options(connect_timeout, tls)
         self._pems = RotatingPems(tls) if tls else None
         self._transport = self._dial()
-        self._retired: Transport | None = None
+        self._retired: T | None = None
 
-    async def transport(self) -> Transport:
+    async def transport(self) -> T:
         """A new one after certificates have been rotated. Calls on the one before it may finish."""
         if self.closed:
             raise ClosedError("the client is closed")
@@ -78,7 +80,7 @@ class Channel:
         hint = " (if it is running, check the CA and the client certificate)" if self._pems else ""
         return UnavailableError(f"{self.address} is unavailable: {details or code.name}{hint}")
 
-    def _dial(self) -> Transport:
+    def _dial(self) -> T:
         pems = self._pems.current if self._pems else None
         credentials = grpc.ssl_channel_credentials(pems.ca, pems.key, pems.cert) if pems else None
         # Without the scheme, gRPC would take a host called `unix` or `xds` for one.

@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
+from typing import Any
 
 import grpc
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_before_delay, stop_never
@@ -25,7 +26,7 @@ _LONGEST_PAUSE_IN_A_CALL = 0.5
 
 
 class Session:
-    def __init__(self, channel: Channel, *, timeout: float) -> None:
+    def __init__(self, channel: Channel[Any], *, timeout: float) -> None:
         self.address = channel.address
         self.close = channel.close
         self._channel = channel

@@ -77,6 +77,10 @@ class AsyncTransport:
     def stream(self, path: str, request: bytes) -> Stream:
         return _AsyncStream(self._channel.unary_stream(path)(request))
 
+    def upload(self, path: str, headers: Headers) -> "grpc.aio.StreamUnaryCall[bytes, bytes]":
+        call: grpc.aio.StreamUnaryCall[bytes, bytes] = self._channel.stream_unary(path)(metadata=headers)
+        return call
+
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 

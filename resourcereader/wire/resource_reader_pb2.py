@@ -26,7 +26,7 @@ from resourcereader.wire import advice_pb2 as resourcereader_dot_wire_dot_advice
 from resourcereader.wire import quantity_pb2 as resourcereader_dot_wire_dot_quantity__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n)resourcereader/wire/resource_reader.proto\x1a resourcereader/wire/advice.proto\x1a\"resourcereader/wire/quantity.proto\"$\n\x0f\x43lusterIdentity\x12\x11\n\tclusterID\x18\x01 \x01(\t\"9\n\x10PoolResourceList\x12%\n\x0eresource_lists\x18\x01 \x03(\x0b\x32\r.ResourceList\"\xc9\x01\n\x0cResourceList\x12/\n\tresources\x18\x01 \x03(\x0b\x32\x1c.ResourceList.ResourcesEntry\x12\x11\n\tpool_name\x18\x02 \x01(\t\x12\x13\n\x0bpool_prefix\x18\x03 \x01(\t\x1a`\n\x0eResourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12=\n\x05value\x18\x02 \x01(\x0b\x32..k8s.io.apimachinery.pkg.api.resource.Quantity:\x02\x38\x01\"\x07\n\x05\x45mpty\"b\n\x0bOfferUpdate\x12\"\n\x05offer\x18\x01 \x01(\x0b\x32\x11.PoolResourceListH\x00\x12\x15\n\x0bunavailable\x18\x02 \x01(\tH\x00\x12\x0f\n\x07partial\x18\x03 \x01(\x08\x42\x07\n\x05state2\xd1\x02\n\x0fresource_reader\x12\x34\n\rReadResources\x12\x10.ClusterIdentity\x1a\x11.PoolResourceList\x12)\n\rRemoveCluster\x12\x10.ClusterIdentity\x1a\x06.Empty\x12\'\n\tSubscribe\x12\x06.Empty\x1a\x10.ClusterIdentity0\x01\x12.\n\nWatchOffer\x12\x10.ClusterIdentity\x1a\x0c.OfferUpdate0\x01\x12G\n\x07\x45xplain\x12\x1e.resourcereader.ExplainRequest\x1a\x1c.resourcereader.ExplainReply\x12;\n\x03\x46it\x12\x1a.resourcereader.FitRequest\x1a\x18.resourcereader.FitReplyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n)resourcereader/wire/resource_reader.proto\x1a resourcereader/wire/advice.proto\x1a\"resourcereader/wire/quantity.proto\"$\n\x0f\x43lusterIdentity\x12\x11\n\tclusterID\x18\x01 \x01(\t\"9\n\x10PoolResourceList\x12%\n\x0eresource_lists\x18\x01 \x03(\x0b\x32\r.ResourceList\"\xc9\x01\n\x0cResourceList\x12/\n\tresources\x18\x01 \x03(\x0b\x32\x1c.ResourceList.ResourcesEntry\x12\x11\n\tpool_name\x18\x02 \x01(\t\x12\x13\n\x0bpool_prefix\x18\x03 \x01(\t\x1a`\n\x0eResourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12=\n\x05value\x18\x02 \x01(\x0b\x32..k8s.io.apimachinery.pkg.api.resource.Quantity:\x02\x38\x01\"\x07\n\x05\x45mpty\"b\n\x0bOfferUpdate\x12\"\n\x05offer\x18\x01 \x01(\x0b\x32\x11.PoolResourceListH\x00\x12\x15\n\x0bunavailable\x18\x02 \x01(\tH\x00\x12\x0f\n\x07partial\x18\x03 \x01(\x08\x42\x07\n\x05state\"}\n\nNodeReport\x12\x0c\n\x04node\x18\x01 \x01(\t\x12\x0f\n\x07made_at\x18\x02 \x01(\x03\x12\x1c\n\x14\x62\x61tch_cpu_millicores\x18\x03 \x01(\x03\x12\x1a\n\x12\x62\x61tch_memory_bytes\x18\x04 \x01(\x03\x12\x16\n\x0eunder_pressure\x18\x05 \x01(\x08\x32\xf3\x02\n\x0fresource_reader\x12\x34\n\rReadResources\x12\x10.ClusterIdentity\x1a\x11.PoolResourceList\x12)\n\rRemoveCluster\x12\x10.ClusterIdentity\x1a\x06.Empty\x12\'\n\tSubscribe\x12\x06.Empty\x1a\x10.ClusterIdentity0\x01\x12.\n\nWatchOffer\x12\x10.ClusterIdentity\x1a\x0c.OfferUpdate0\x01\x12G\n\x07\x45xplain\x12\x1e.resourcereader.ExplainRequest\x1a\x1c.resourcereader.ExplainReply\x12;\n\x03\x46it\x12\x1a.resourcereader.FitRequest\x1a\x18.resourcereader.FitReply\x12 \n\x07Publish\x12\x0b.NodeReport\x1a\x06.Empty(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,6 +47,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EMPTY']._serialized_end=423
   _globals['_OFFERUPDATE']._serialized_start=425
   _globals['_OFFERUPDATE']._serialized_end=523
-  _globals['_RESOURCE_READER']._serialized_start=526
-  _globals['_RESOURCE_READER']._serialized_end=863
+  _globals['_NODEREPORT']._serialized_start=525
+  _globals['_NODEREPORT']._serialized_end=650
+  _globals['_RESOURCE_READER']._serialized_start=653
+  _globals['_RESOURCE_READER']._serialized_end=1024
 # @@protoc_insertion_point(module_scope)

@@ -37,6 +37,8 @@ def server_metrics(
         if pool.upstream
     ]
     yield family("upstream_up", "0 while an upstream does not answer.", ["upstream"], upstreams)
+    marked = [(state, count) for state, count in chain.monitor.reports.census().items()]
+    yield family("agents", "Nodes marked by an agent, by the state of their report.", ["state"], marked)
     if isinstance(chain.feed, ClusterFeed):
         yield from informer_metrics(chain.feed.informers)
     snapshot = chain.feed.file if isinstance(chain.feed, SnapshotFeed) else None

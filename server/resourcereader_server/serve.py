@@ -1,6 +1,3 @@
-import asyncio
-import logging
-import signal
 from fractions import Fraction
 from typing import Any
 
@@ -12,13 +9,13 @@ from resourcereader.logs import configure_logs
 from resourcereader.options import ADDRESS, SECONDS, cluster_options, daemon_options, tls_options
 from resourcereader.policy.model import PoolPolicy
 from resourcereader.reader import DEFAULT_MAX_STALENESS
+from resourcereader.tasks import run_until_signalled
 from resourcereader.tls import Tls
 from resourcereader_clients.chain import ChainSettings
 from resourcereader_server.listener_options import ListenerOptions, listener_options
 from resourcereader_server.server import ServerSettings, serving
 from resourcereader_server.service import DEFAULT_MAX_STREAMS
-
-log = logging.getLogger(__name__)
+from resourcereader_server.token_review import DEFAULT_AGENT_ACCOUNT
 
 
 @click.command()
@@ -35,6 +32,14 @@ log = logging.getLogger(__name__)
 @click.option(
     "--max-streams", type=click.IntRange(min=1), default=DEFAULT_MAX_STREAMS, help="Most subscribers."
 )
+@click.option(
+    "--agent-account",
+    metavar="[NAMESPACE/]NAME",
+    multiple=True,
+    default=[DEFAULT_AGENT_ACCOUNT],
+    help="A service account whose tokens may publish. Repeatable.",
+)
+@click.option("--insecure-publish", is_flag=True, help="Take reports for any node without a token.")
 @daemon_options
 def serve(
     *,
@@ -47,6 +52,8 @@ def serve(
     upstream_tls: Tls | None,
     max_staleness: float,
     max_streams: int,
+    agent_account: tuple[str, ...],
+    insecure_publish: bool,
     http_listen: Address | None,
     log_format: str,
     log_level: str,
@@ -75,17 +82,12 @@ def serve(
     )
     listeners = ListenerOptions(**listening).listeners()
     configure_logs(log_format, log_level)
-    asyncio.run(
-        _serve(
-            ServerSettings(chain=chain, listeners=listeners, http_listen=http_listen, max_streams=max_streams)
-        )
+    settings = ServerSettings(
+        chain=chain,
+        listeners=listeners,
+        http_listen=http_listen,
+        max_streams=max_streams,
+        insecure_publish=insecure_publish,
+        agent_accounts=agent_account,
     )
-
-
-async def _serve(settings: ServerSettings) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with serving(settings):
-        await stop.wait()
-        log.info("draining")
+    run_until_signalled(lambda: serving(settings))

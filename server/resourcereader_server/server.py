@@ -10,6 +10,7 @@ from functools import partial
 import grpc
 
 from resourcereader.address import Address
+from resourcereader.kube.feed import ClusterFeed
 from resourcereader.metrics import Collect, new_registry
 from resourcereader.status_server import serving_status
 from resourcereader.tasks import running
@@ -19,8 +20,10 @@ from resourcereader_server.announcer import Announcer
 from resourcereader_server.listeners import Listener, start_listening
 from resourcereader_server.metrics import server_metrics
 from resourcereader_server.offer_book import OfferBook
+from resourcereader_server.publishing import Publishing
 from resourcereader_server.readiness import Readiness
 from resourcereader_server.service import DEFAULT_MAX_STREAMS, ReaderService
+from resourcereader_server.token_review import TokenReviewer
 
 DRAIN_SECONDS = 5
 
@@ -31,6 +34,8 @@ class ServerSettings:
     listeners: tuple[Listener, ...]
     http_listen: Address | None = None
     max_streams: int = DEFAULT_MAX_STREAMS
+    insecure_publish: bool = False
+    agent_accounts: tuple[str, ...] = ()
 
 
 @asynccontextmanager
@@ -44,10 +49,13 @@ async def serving(settings: ServerSettings) -> AsyncIterator[list[Address]]:
         book = OfferBook(chain.reader)
         announcer = Announcer(book, listed_peers=lambda: chain.policy.peers)
         readiness = Readiness(book)
+        api = chain.feed.api if isinstance(chain.feed, ClusterFeed) else None
+        reviewer = None if settings.insecure_publish else TokenReviewer(api, settings.agent_accounts)
+        publishing = Publishing(chain.monitor, reviewer)
         service = ReaderService(
-            book, announcer, chain.advisor, server_id=server_id, max_streams=settings.max_streams
+            book, announcer, chain.advisor, publishing, server_id=server_id, max_streams=settings.max_streams
         )
-        await stack.enter_async_context(running(announcer.run()))
+        await stack.enter_async_context(running(announcer.run(), publishing.run()))
 
         if settings.http_listen:
             registry = new_registry()
@@ -65,4 +73,5 @@ async def serving(settings: ServerSettings) -> AsyncIterator[list[Address]]:
         finally:
             readiness.draining = True
             announcer.close_all()
+            publishing.close_all()
             await asyncio.gather(*(server.stop(DRAIN_SECONDS) for server in servers))

@@ -1,10 +1,10 @@
 """The `resource_reader` service. Handlers take and give bytes, so that a cached reply is sent as it is."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
@@ -18,15 +18,17 @@ from resourcereader.wire import metadata
 from resourcereader.wire.advice import explanation_to_wire, fit_to_wire
 from resourcereader.wire.advice_pb2 import ExplainRequest, FitRequest
 from resourcereader.wire.offers import SERVICE, offer_to_wire
-from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, OfferUpdate
+from resourcereader.wire.reports import report_from_wire
+from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, NodeReport, OfferUpdate
 from resourcereader_clients.route import ROUTE
 from resourcereader_server.access import Caller, Gate
 from resourcereader_server.announcer import Announcer, Subscriber
 from resourcereader_server.offer_book import OfferBook
+from resourcereader_server.publishing import Publishing
 
 M = TypeVar("M", bound=Message)
 Context = grpc.aio.ServicerContext[bytes, bytes]
-Method = Callable[[bytes, Caller, Context], Awaitable[bytes | None]]
+Method = Callable[[Any, Caller, Context], Awaitable[bytes | None]]
 
 DEFAULT_MAX_STREAMS = 2048
 MAX_HOPS = 16
@@ -37,7 +39,14 @@ _SHUTTING_DOWN = "the server is shutting down"
 
 class ReaderService:
     def __init__(
-        self, book: OfferBook, announcer: Announcer, advisor: Advisor, *, server_id: str, max_streams: int
+        self,
+        book: OfferBook,
+        announcer: Announcer,
+        advisor: Advisor,
+        publishing: Publishing,
+        *,
+        server_id: str,
+        max_streams: int,
     ) -> None:
         self.calls: Counter[tuple[str, str]] = Counter()
         """Finished calls, by method and status."""
@@ -45,18 +54,20 @@ class ReaderService:
         self._book = book
         self._announcer = announcer
         self._advisor = advisor
+        self._publishing = publishing
         self._server_id = server_id
         self._max_streams = max_streams
 
     def handler(self, gate: Gate) -> grpc.GenericRpcHandler:
         unary, stream = grpc.unary_unary_rpc_method_handler, grpc.unary_stream_rpc_method_handler
-        methods = {
+        methods: dict[str, tuple[Callable[..., grpc.RpcMethodHandler[bytes, bytes]], Method]] = {
             "ReadResources": (unary, self._read),
             "RemoveCluster": (unary, self._remove),
             "Subscribe": (stream, self._subscribe),
             "WatchOffer": (stream, self._watch_offer),
             "Explain": (unary, self._explain),
             "Fit": (unary, self._fit),
+            "Publish": (grpc.stream_unary_rpc_method_handler, self._publish),
         }
         handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
             name: kind(self._with_status(name, method, gate)) for name, (kind, method) in methods.items()
@@ -123,6 +134,14 @@ class ReaderService:
         self._extend_route(context)
         fit = await self._advisor.fit(demand_of_json(asked.workload), asked.cluster_id)
         return fit_to_wire(fit if caller.sees_nodes else fit.without_nodes()).SerializeToString()
+
+    async def _publish(self, requests: AsyncIterator[bytes], caller: Caller, context: Context) -> bytes:
+        headers = {key: value for key, value in context.invocation_metadata() or ()}  # noqa: C416
+        token = str(headers.get("authorization", "")).removeprefix("Bearer ")
+        await self._publishing.receive(
+            (report_from_wire(_parse(NodeReport, each)) async for each in requests), token
+        )
+        return b""
 
     def _subscription(self, subscriber: Subscriber) -> AbstractContextManager[Subscriber]:
         if len(self._announcer) >= self._max_streams:

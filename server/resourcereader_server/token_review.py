@@ -1,0 +1,60 @@
+"""Finds out which node an agent's token speaks for."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from resourcereader.errors import RefusedError
+from resourcereader.kube.api import ApiClient
+from resourcereader.live_reports import TOKEN_AUDIENCE
+
+DEFAULT_AGENT_ACCOUNT = "resourcereader-agent"
+
+_PATH = "/apis/authentication.k8s.io/v1/tokenreviews"
+_EXTRA = "authentication.kubernetes.io/"
+# After a restart every agent arrives at once, and the API server should not feel that.
+_REVIEWS_AT_ONCE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class BoundNode:
+    name: str
+    uid: str
+
+
+class TokenReviewer:
+    def __init__(self, api: ApiClient | None, accounts: Collection[str]) -> None:
+        self._api = api
+        self._accounts = accounts
+        self._turns = asyncio.Semaphore(_REVIEWS_AT_ONCE)
+
+    async def node_of(self, token: str) -> BoundNode:
+        if self._api is None:
+            message = "tokens cannot be checked without a cluster; for a trial, serve with --insecure-publish"
+            raise RefusedError(message, "FAILED_PRECONDITION")
+        if not token:
+            raise RefusedError("publishing needs a service account token (--token-file)", "UNAUTHENTICATED")
+        review = {"spec": {"token": token, "audiences": [TOKEN_AUDIENCE]}}
+        async with self._turns:
+            status = (await self._api.call("POST", _PATH, review, needs="create tokenreviews")).get(
+                "status", {}
+            )
+        if not status.get("authenticated") or TOKEN_AUDIENCE not in status.get("audiences", ()):
+            raise RefusedError(f"the token is not valid for the audience {TOKEN_AUDIENCE}", "UNAUTHENTICATED")
+
+        # Any pod can ask for a token with any audience, a peer's pod included. So the account matters.
+        namespace = await self._api.namespace()
+        qualified = (account if "/" in account else f"{namespace}/{account}" for account in self._accounts)
+        user = status.get("user", {})
+        if user.get("username") not in {
+            f"system:serviceaccount:{each.replace('/', ':')}" for each in qualified
+        }:
+            raise RefusedError(
+                f"{user.get('username')} is not listed with --agent-account", "PERMISSION_DENIED"
+            )
+        name, uid = (
+            next(iter(user.get("extra", {}).get(_EXTRA + key, ())), "") for key in ("node-name", "node-uid")
+        )
+        if not name:
+            raise RefusedError("the token is not bound to a node, or to a pod on one", "PERMISSION_DENIED")
+        return BoundNode(name, uid)
