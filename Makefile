@@ -8,6 +8,8 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --gen
 
 demo: install
 	@$(BIN)/resourcereader demo
+	@echo
+	@$(BIN)/resourcereader agent-demo
 
 install: $(VENV)/.runtime
 

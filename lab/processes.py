@@ -1,5 +1,6 @@
 """Child processes that write to a log file, and waiting for them."""
 
+import os
 import socket
 import subprocess
 import time
@@ -46,6 +47,10 @@ class Process:
         """Peak resident memory, or with `VmRSS` the present figure."""
         lines = Path(f"/proc/{self.child.pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def kill(self) -> None:
         self.child.kill()

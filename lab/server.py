@@ -1,6 +1,7 @@
-"""`resourcereader serve` as a real process."""
+"""Our long-running commands as real processes."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import requests
@@ -10,14 +11,16 @@ from lab.processes import Process, free_port, wait_for
 COMMAND = (sys.executable, "-m", "resourcereader")
 
 
-class Server(Process):
-    def __init__(self, folder: Path, *flags: object, port: int | None = None) -> None:
-        self.port = port or free_port()
-        self.address = f"127.0.0.1:{self.port}"
-        self.http_address = f"127.0.0.1:{free_port()}"
-        listen = ["--listen", self.address, "--http-listen", self.http_address]
-        log = folder / f"serve-{self.http_address.rpartition(':')[2]}.log"
-        super().__init__([*COMMAND, "serve", *listen, *map(str, flags)], log)
+class Daemon(Process):
+    listening_line = "serving HTTP"
+
+    def __init__(
+        self, folder: Path, command: str, *flags: object, env: Mapping[str, str] | None = None
+    ) -> None:
+        http_port = free_port()
+        self.http_address = f"127.0.0.1:{http_port}"
+        arguments = [*COMMAND, command, "--http-listen", self.http_address, *map(str, flags)]
+        super().__init__(arguments, folder / f"{command}-{http_port}.log", env=env)
 
     def get(self, path: str) -> requests.Response:
         with requests.Session() as session:
@@ -27,7 +30,7 @@ class Server(Process):
     def wait_until_listening(self) -> None:
         def listening() -> bool:
             self.require_alive()
-            return "serving gRPC" in self.output
+            return self.listening_line in self.output
 
         wait_for(listening)
 
@@ -40,3 +43,12 @@ class Server(Process):
         prefix = f"resourcereader_{sample} "
         lines = self.get("/metrics").text.splitlines()
         return next((float(line.removeprefix(prefix)) for line in lines if line.startswith(prefix)), None)
+
+
+class Server(Daemon):
+    listening_line = "serving gRPC"
+
+    def __init__(self, folder: Path, *flags: object, port: int | None = None) -> None:
+        self.port = port or free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        super().__init__(folder, "serve", "--listen", self.address, *flags)

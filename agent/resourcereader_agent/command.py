@@ -1,0 +1,121 @@
+import re
+from pathlib import Path
+
+import click
+
+from resourcereader.address import Address
+from resourcereader.errors import InputError
+from resourcereader.kube.access import ClusterLocation
+from resourcereader.logs import configure_logs
+from resourcereader.options import ADDRESS, SECONDS, Parsed, daemon_options, kubeconfig_options, tls_options
+from resourcereader.tasks import run_until_signalled
+from resourcereader.text import quoted
+from resourcereader.tls import Tls
+from resourcereader_agent.agent import DEFAULT_RATIO, AgentSettings
+from resourcereader_agent.daemon import running_agent
+from resourcereader_agent.lending.pressure import DEFAULT_CPU_SECONDS
+from resourcereader_agent.sampler import Host
+
+PROJECTED_TOKEN = "/var/run/secrets/resourcereader/token"
+
+
+def _object_name(text: str) -> str:
+    """It goes into URLs and selectors."""
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", text):
+        raise InputError(f"{quoted(text)} is not a Kubernetes name")
+    return text
+
+
+_NAME = Parsed("name", _object_name)
+
+
+@click.command()
+@click.option(
+    "--node-name", type=_NAME, required=True, envvar="KUBE_NODE_NAME", show_envvar=True, help="This node."
+)
+@kubeconfig_options
+@click.option(
+    "--namespace", type=_NAME, envvar="KUBE_POD_NAMESPACE", help="Of the ConfigMap.  [default: the pod's]"
+)
+@click.option(
+    "--server", type=ADDRESS, multiple=True, help="Publish to every address of this name. Repeatable."
+)
+@click.option(
+    "--token-file", metavar="FILE", help=f"The token to publish with.  [default: {PROJECTED_TOKEN}]"
+)
+@tls_options("tls", "the servers")
+@click.option(
+    "--host-root",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default="/",
+    help="Holds the node's proc/ and sys/.",
+)
+@click.option(
+    "--kubelet-dir", metavar="DIR", default="/var/lib/kubelet", help="The kubelet's state, under --host-root."
+)
+@click.option(
+    "--kube-cgroup-root", metavar="PATH", default="", help="The kubelet's --cgroup-root, if it has one."
+)
+@click.option(
+    "--state-dir",
+    metavar="DIR",
+    expose_value=False,
+    help="Accepted, and not written to: the Node holds all state.",
+)
+@click.option(
+    "--oversubscription-ratio",
+    type=click.IntRange(1, 100),
+    default=DEFAULT_RATIO,
+    help="Percent of idle capacity to lend.",
+)
+@click.option(
+    "--cpu-pressure-seconds",
+    type=SECONDS,
+    default=DEFAULT_CPU_SECONDS,
+    help="How long a CPU spike is tolerated.",
+)
+@click.option(
+    "--supported-features", metavar="LIST", default="*", help="Handlers to run, such as '*,-Eviction'."
+)
+@click.option("--dry-run", is_flag=True, help="Log each decision; change and publish nothing.")
+@daemon_options
+def agent(
+    *,
+    node_name: str,
+    kubeconfig: str | None,
+    context: str | None,
+    namespace: str | None,
+    server: tuple[Address, ...],
+    token_file: str | None,
+    tls: Tls | None,
+    host_root: Path,
+    kubelet_dir: str,
+    kube_cgroup_root: str,
+    oversubscription_ratio: int,
+    cpu_pressure_seconds: float,
+    supported_features: str,
+    dry_run: bool,
+    http_listen: Address | None,
+    log_format: str,
+    log_level: str,
+) -> None:
+    """Lend this node's idle capacity, and take it back under pressure.
+
+    Does nothing to a node without the label volcano.sh/oversubscription=true.
+    """
+    configure_logs(log_format, log_level)
+    settings = AgentSettings(
+        node_name=node_name,
+        host=Host(root=host_root, kubelet_folder=kubelet_dir, kubelet_cgroup_root=kube_cgroup_root),
+        servers=server,
+        token_file=token_file or (PROJECTED_TOKEN if Path(PROJECTED_TOKEN).exists() else None),
+        tls=tls,
+        ratio=oversubscription_ratio,
+        cpu_pressure_seconds=cpu_pressure_seconds,
+        features=supported_features,
+        dry_run=dry_run,
+    )
+    location = ClusterLocation(kubeconfig=kubeconfig, context=context)
+    run_until_signalled(
+        lambda: running_agent(settings, location, namespace=namespace, http_listen=http_listen)
+    )

@@ -1,0 +1,1 @@
+"""Reading the node: procfs, cgroups and the kubelet's state."""

@@ -1,0 +1,62 @@
+"""The whole node's CPU and memory."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from resourcereader_agent.host.open_file import OpenFile
+
+_TICK_NANOS = 10**9 // os.sysconf("SC_CLK_TCK")
+_MEMORY = re.compile(rb"MemTotal: +(\d+) kB.*?MemAvailable: +(\d+) kB", re.DOTALL)
+_ONE_CPU = re.compile(rb"\ncpu\d")
+
+
+class CpuTime(NamedTuple):
+    """Nanoseconds."""
+
+    clock: int
+    """The kernel's own count of time, so that node and pod rates have the same denominator."""
+    used: int
+
+    def millicores_since(self, earlier: "CpuTime") -> int | None:
+        """None if no time has passed, or the counter started again."""
+        if self.clock <= earlier.clock or self.used < earlier.used:
+            return None
+        return 1000 * (self.used - earlier.used) // (self.clock - earlier.clock)
+
+
+class Procfs:
+    """Methods raise `OSError` or `ValueError`."""
+
+    def __init__(self, host_root: Path) -> None:
+        self._stat = OpenFile(host_root / "proc/stat")
+        self._meminfo = OpenFile(host_root / "proc/meminfo")
+        self._online = host_root / "sys/devices/system/cpu/online"
+
+    def cpu_time(self) -> CpuTime:
+        content = self._stat.read()
+        line, newline, _ = content.partition(b"\n")
+        # After the eighth come guest times, which the first two already include.
+        name, *ticks = line.split()[:9] or [b""]
+        if name != b"cpu" or len(ticks) < 5 or not newline:
+            raise ValueError(f"{self._stat.path} does not begin with a whole cpu line")
+        total, idle = sum(map(int, ticks)), int(ticks[3]) + int(ticks[4])
+        cpus = len(_ONE_CPU.findall(content)) or count_cpus(self._online.read_text())
+        return CpuTime(total * _TICK_NANOS // cpus, (total - idle) * _TICK_NANOS)
+
+    def memory_bytes(self) -> int:
+        """What the kernel could not hand out, so reclaimable cache is no part of it."""
+        if not (match := _MEMORY.search(self._meminfo.read().replace(b"\t", b" "))):
+            raise ValueError(f"{self._meminfo.path} lacks MemTotal or MemAvailable")
+        return max(0, int(match[1]) - int(match[2])) * 1024
+
+    def close(self) -> None:
+        self._stat.close()
+        self._meminfo.close()
+
+
+def count_cpus(cpu_list: str) -> int:
+    """From a list such as `0-3,8`."""
+    bounds = [part.split("-") for part in cpu_list.strip().split(",")]
+    return max(1, sum(int(part[-1]) - int(part[0]) + 1 for part in bounds))

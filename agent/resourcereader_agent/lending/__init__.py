@@ -1,0 +1,1 @@
+"""Finding idle capacity, lending it, and taking it back."""

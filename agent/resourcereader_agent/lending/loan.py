@@ -1,0 +1,54 @@
+"""How much of one resource to lend. Amounts are millicores or bytes."""
+
+from collections import deque
+from dataclasses import dataclass
+
+MARGIN_POINTS = 5
+HISTORY = 10
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Books:
+    allocatable: int
+    owners: int
+    """The usage of everything but borrowers."""
+    pinned: int = 0
+    """What pods with CPUs of their own have requested."""
+    pinned_usage: int = 0
+    """Their part of `owners`."""
+
+
+def idle_share(books: Books, ratio: int) -> int:
+    shared_usage = max(0, books.owners - books.pinned_usage)
+    return max(0, books.allocatable - books.pinned - shared_usage) * ratio // 100
+
+
+def loan(books: Books, *, ratio: int, high_watermark: int) -> int:
+    """Capped so that a loan that is fully used cannot cause its own eviction."""
+    ceiling = books.allocatable * min(high_watermark - MARGIN_POINTS, 100) // 100
+    return max(0, min(idle_share(books, ratio), ceiling - books.owners))
+
+
+class Smoother:
+    """Volcano's weighted mean for rises, in which each sample counts twice the one before. Cuts are whole."""
+
+    def __init__(self) -> None:
+        self._history: deque[int] = deque(maxlen=HISTORY)
+        self.value = 0
+
+    def add(self, sample: int) -> None:
+        self._history.append(sample)
+        weighted = sum(each << age for age, each in enumerate(self._history))
+        self.value = weighted // (2 ** len(self._history) - 1)
+        self.cut_to(sample)
+
+    def cut_to(self, sample: int) -> None:
+        """The history goes down too, so that the way back up is smoothed."""
+        if sample < self.value:
+            self._history.extend([sample] * HISTORY)
+            self.value = sample
+
+
+def status_is_due(shown: int, wanted: int, *, overdue: bool) -> bool:
+    """Volcano's rule: a change of over a tenth is written at once, and a smaller one when overdue."""
+    return abs(wanted - shown) * 10 > shown or (overdue and wanted != shown)

@@ -1,0 +1,54 @@
+"""Hands the loan to node status and to the servers, in the safe order."""
+
+from resourcereader.live_reports import Report
+from resourcereader.resources import BATCH_CPU, BATCH_MEMORY, BATCH_OVERLAPS
+from resourcereader_agent.config import AgentConfig
+from resourcereader_agent.events import NodeResourcesEvent
+from resourcereader_agent.lending.node_writer import NodeWriter
+from resourcereader_agent.view import NodeView
+from resourcereader_clients.publisher import Publisher
+
+
+class OverSubscription:
+    """Publishes the lesser of the loan and node status: so a cut goes out first, and a rise goes out last."""
+
+    name = "OverSubscription"
+
+    def __init__(self, node_name: str, view: NodeView, writer: NodeWriter, publisher: Publisher) -> None:
+        self.active = False
+        self._node_name = node_name
+        self._view = view
+        self._writer = writer
+        self._publisher = publisher
+        self._loan: NodeResourcesEvent | None = None
+        writer.on_shown = self._publish
+
+    def refresh(self, config: AgentConfig) -> None:
+        was_active, self.active = self.active, config.lending
+        if self.active:
+            return
+        if self._loan is not None:
+            self._loan = NodeResourcesEvent(0, 0)
+            self._publish()
+        node = self._view.node
+        # Figures on a node that has not opted in, and that we never marked, are somebody else's.
+        has_figures = node is not None and not node.allocatable.keys().isdisjoint(BATCH_OVERLAPS)
+        if was_active or (node and node.marked) or (config.opted_in and has_figures):
+            self._writer.remove_batch()
+
+    async def handle(self, event: NodeResourcesEvent) -> None:
+        self._loan = event
+        self._publish()
+        self._writer.want_batch({BATCH_CPU: event.millicores, BATCH_MEMORY: event.memory_bytes})
+
+    def _publish(self) -> None:
+        if self._loan is None:
+            return
+        shown = self._writer.shown or {}
+        report = Report(
+            node=self._node_name,
+            millicores=min(self._loan.millicores, shown.get(BATCH_CPU, 0)),
+            memory_bytes=min(self._loan.memory_bytes, shown.get(BATCH_MEMORY, 0)),
+            under_pressure=self._loan.under_pressure,
+        )
+        self._publisher.publish(report)

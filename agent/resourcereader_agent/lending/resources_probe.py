@@ -1,0 +1,80 @@
+"""Works out what the node can lend."""
+
+import asyncio
+
+from resourcereader.resources import CPU, MEMORY
+from resourcereader_agent.config import RESOURCES, AgentConfig
+from resourcereader_agent.events import NodeResourcesEvent
+from resourcereader_agent.lending.loan import Books, Smoother, loan
+from resourcereader_agent.lending.pressure import Pressure
+from resourcereader_agent.metric_cache import OWNERS, STALE_SECONDS, Usage
+from resourcereader_agent.objects import AgentNode
+from resourcereader_agent.queues import EventQueue
+from resourcereader_agent.sampler import Sampler
+from resourcereader_agent.view import NodeView
+
+RISE_SECONDS = 2
+REPEAT_SECONDS = 10
+
+
+class ResourcesProbe:
+    name = "NodeResourcesProbe"
+
+    def __init__(
+        self, view: NodeView, sampler: Sampler, pressure: Pressure, queue: EventQueue, *, ratio: int
+    ) -> None:
+        self.latest: NodeResourcesEvent | None = None
+        self._view = view
+        self._sampler = sampler
+        self._pressure = pressure
+        self._queue = queue
+        self._ratio = ratio
+        self._smoothers = {resource: Smoother() for resource in RESOURCES}
+        self._rise_at = self._repeat_at = 0.0
+
+    def refresh(self, config: AgentConfig) -> None:
+        self._repeat_at = 0
+        if not config.lending:
+            self.latest = None
+            self._smoothers = {resource: Smoother() for resource in RESOURCES}
+
+    async def run(self) -> None:
+        clock = asyncio.get_running_loop().time
+        started = clock()
+        while True:
+            await self._sampler.next_tick()
+            config, owners = self._view.config, self._sampler.cache.latest(OWNERS)
+            # A restart should not drop the loan to 0 just because the first sample takes a moment.
+            if config and config.lending and (owners or clock() > started + STALE_SECONDS):
+                self._evaluate(config, owners, clock())
+
+    def _evaluate(self, config: AgentConfig, owners: Usage | None, now: float) -> None:
+        node, may_rise = self._view.node, now >= self._rise_at
+        for resource, smoother in self._smoothers.items():
+            amount = 0
+            if node and owners and resource in config.lent_resources and not self._pressure.withdrawn:
+                books = self._books(resource, node, owners)
+                amount = loan(books, ratio=self._ratio, high_watermark=config.watermarks[resource].high)
+            (smoother.add if may_rise else smoother.cut_to)(amount)
+        if may_rise:
+            self._rise_at = now + RISE_SECONDS
+        event = NodeResourcesEvent(
+            self._smoothers[CPU].value, self._smoothers[MEMORY].value, self._pressure.withdrawn
+        )
+        if event != self.latest or now >= self._repeat_at:
+            self.latest, self._repeat_at = event, now + REPEAT_SECONDS
+            self._queue.put(event)
+
+    def _books(self, resource: str, node: AgentNode, owners: Usage) -> Books:
+        sampler = self._sampler
+        pinned = (
+            [each.pod for each in sampler.pods.values() if sampler.is_pinned(each) and not each.gone_at]
+            if resource == CPU
+            else []
+        )
+        return Books(
+            allocatable=node.allocatable.get(resource, 0),
+            owners=owners.of(resource),
+            pinned=sum(pod.requests.get(CPU, 0) for pod in pinned),
+            pinned_usage=sum(usage.millicores for pod in pinned if (usage := sampler.cache.latest(pod.uid))),
+        )

@@ -1,0 +1,47 @@
+"""The agent's metrics."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from prometheus_client import Metric
+
+from resourcereader.kube.informer import Informer
+from resourcereader.metrics import family, informer_metrics
+from resourcereader.resources import CPU, MEMORY
+from resourcereader.workqueue import WorkQueue
+from resourcereader_agent.agent import Agent
+from resourcereader_agent.metric_cache import NODE, OWNERS
+
+
+def agent_metrics(agent: Agent, informers: Sequence[Informer[Any]]) -> Iterator[Metric]:
+    loan = agent.resources.latest
+    lent = [(CPU, loan.millicores / 1000 if loan else 0), (MEMORY, loan.memory_bytes if loan else 0)]
+    usage = [
+        row
+        for key in (NODE, OWNERS)
+        if (latest := agent.sampler.cache.latest(key))
+        for row in ((key, CPU, latest.millicores / 1000), (key, MEMORY, latest.memory_bytes))
+    ]
+    queues: list[WorkQueue[Any]] = [
+        agent.writer.work,
+        *(queue.work for queue in agent.queues.queues.values()),
+    ]
+    yield family("agent_loan", "What the node can lend, in cores or bytes.", ["resource"], lent)
+    yield family("agent_usage", "In cores or bytes. Absent while stale.", ["of", "resource"], usage)
+    yield family("agent_withdrawn", "1 from pressure until recovery.", [], [(agent.pressure.withdrawn,)])
+    yield family(
+        "agent_evictions_total", "Attempts that had an answer.", ["outcome"], agent.evictor.outcomes.items()
+    )
+    yield family(
+        "agent_config_valid", "0 while the ConfigMap is refused.", [], [(not agent.view.config_error,)]
+    )
+    yield family(
+        "agent_servers", "Replicas that take this node's reports.", [], [(agent.publisher.connected,)]
+    )
+    yield family(
+        "queue_failures_total",
+        "Work that failed and is retried.",
+        ["queue"],
+        [(each.name, each.failures) for each in queues],
+    )
+    yield from informer_metrics(informers)

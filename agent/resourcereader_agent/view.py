@@ -1,0 +1,99 @@
+"""The agent's picture of its node, and the configuration that follows from it."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+from resourcereader.changes import Change
+from resourcereader.errors import InputError
+from resourcereader_agent.config import AgentConfig, config_of
+from resourcereader_agent.objects import CONFIG_KEY, CONFIG_MAP, AgentNode, AgentPod, ConfigText
+from resourcereader_agent.volcano_config import DEFAULTS, Sections, sections_for
+
+log = logging.getLogger(__name__)
+
+
+class NodeView:
+    """`config` stays None, and the agent passive, until all is read and a configuration is valid."""
+
+    def __init__(self) -> None:
+        self.node: AgentNode | None = None
+        self.pods: dict[str, AgentPod] = {}
+        """By UID. Terminating pods are here, and finished ones are not."""
+        self.config: AgentConfig | None = None
+        self.config_error: str | None = None
+        self.synced = False
+        self.on_node: list[Callable[[], None]] = []
+        self.on_pods: list[Callable[[Sequence[Change[AgentPod]]], None]] = []
+        self.on_config: list[Callable[[AgentConfig], None]] = []
+        self.on_config_error: list[Callable[[str], None]] = []
+        self._text: ConfigText | None = None
+        self._sections: Sections | None = None
+        self._warnings: set[str] = set()
+
+    def apply_nodes(self, changes: Sequence[Change[AgentNode]]) -> None:
+        self.node = changes[-1][1]
+        self._configure()
+        for listener in self.on_node:
+            listener()
+
+    def apply_pods(self, changes: Sequence[Change[AgentPod]]) -> None:
+        for old, new in changes:
+            if new is not None:
+                self.pods[new.uid] = new
+            elif old is not None:
+                del self.pods[old.uid]
+        for listener in self.on_pods:
+            listener(changes)
+
+    def apply_config_maps(self, changes: Sequence[Change[ConfigText]]) -> None:
+        self._text = changes[-1][1]
+        self._configure()
+
+    def note_synced(self) -> None:
+        if not self.synced:
+            self.synced = True
+            self._configure()
+
+    def _configure(self) -> None:
+        if not self.synced or self.node is None:
+            return
+        warnings: list[str] = []
+        self._read_sections(self.node, warnings.append)
+        # With the last valid sections, so that a node can opt out while the ConfigMap is broken.
+        config = config_of(self._sections, self.node, warnings.append) if self._sections else None
+        for warning in sorted(set(warnings) - self._warnings):
+            log.warning("%s", warning)
+        self._warnings = set(warnings)
+        if config is not None and config != self.config:
+            self.config = config
+            log.info("configured: %s", _summary(config))
+            for listener in self.on_config:
+                listener(config)
+
+    def _read_sections(self, node: AgentNode, warn: Callable[[str], None]) -> None:
+        try:
+            if self._text is not None and self._text.text is None:
+                raise InputError("is missing")
+            self._sections = (
+                sections_for(self._text.text or "", node.labels, warn) if self._text else DEFAULTS
+            )
+            self.config_error = None
+        except InputError as error:
+            message = f"ConfigMap {CONFIG_MAP}: {CONFIG_KEY}: {error}"
+            if message != self.config_error:
+                self.config_error = message
+                log.error(
+                    "%s. %s",
+                    message,
+                    "The last valid one stays." if self._sections else "The agent is passive.",
+                )
+                for listener in self.on_config_error:
+                    listener(message)
+
+
+def _summary(config: AgentConfig) -> str:
+    if not config.opted_in:
+        return "the node has not opted in"
+    lent = " and ".join(sorted(config.lent_resources)) if config.lending else ""
+    marks = ", ".join(f"{name} {mark.low}%-{mark.high}%" for name, mark in config.watermarks.items())
+    return f"lending {lent or 'nothing'}; watermarks {marks}"
