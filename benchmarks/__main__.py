@@ -4,9 +4,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import cluster, policy
+from benchmarks import agent, cluster, policy
 
-BENCHMARKS = {"cluster": cluster.run, "policy": policy.run}
+BENCHMARKS = {"cluster": cluster.run, "policy": policy.run, "agent": agent.run}
 
 
 def main() -> None:

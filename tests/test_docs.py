@@ -30,9 +30,14 @@ def test_links_lead_to_files():
     assert [link for page, link in links if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("module", ["resourcereader", "resourcereader.readers", "resourcereader_clients"])
+@pytest.mark.parametrize(
+    "module", ["resourcereader", "resourcereader.readers", "resourcereader_clients", "resourcereader_agent"]
+)
 def test_every_public_name_exists_and_is_documented(module):
-    page, loaded = (ROOT / "docs/api.md").read_text(), import_module(module)
+    page, loaded = (
+        (ROOT / "docs" / ("plugins.md" if "agent" in module else "api.md")).read_text(),
+        import_module(module),
+    )
     assert [
         name for name in loaded.__all__ if not (hasattr(loaded, name) and re.search(rf"\b{name}\b", page))
     ] == []

@@ -1,0 +1,87 @@
+"""The agent on a node of 110 pods in real cgroups, with a real API server, server and subscriber."""
+
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from statistics import median
+
+from benchmarks.report import Figure, note
+from lab.cgroups import KubeletTree
+from lab.cluster import Cluster, Object
+from lab.lending import RUNNING, agent_token, borrower, create_pod, lending_node
+from lab.objects import pod
+from lab.server import Daemon, Server
+from resourcereader.resources import BATCH_CPU
+from resourcereader_clients import Client
+
+PODS = 110
+BORROWERS = 30
+STEPS = 10
+QUIET_SECONDS = 60
+# One busy core lowers the loan by 600m at the default ratio. This is nine tenths of that.
+_FULL_CUT = 540
+Offers = queue.Queue[tuple[float, Fraction]]
+
+
+def run(folder: Path) -> Iterator[Figure]:
+    with Cluster(folder) as cluster, KubeletTree(folder) as tree:
+        note(f"starting {PODS} pods")
+        cluster.api.create(lending_node("8", "1Ti"))
+        owner = create_pod(cluster, pod("owner", {"cpu": "8", "memory": "1Ti"}, status=RUNNING))
+        token = agent_token(cluster, folder, "a")
+        tree.run(owner)
+        for number in range(PODS - 2):
+            made = borrower(f"p{number}") if number < BORROWERS else pod(f"p{number}", status=RUNNING)
+            tree.run(create_pod(cluster, made))
+        shared = ("--kubeconfig", cluster.kubeconfig)
+        with Server(folder, *shared) as server, Client(server.address) as client:
+            flags = (
+                "--node-name",
+                "a",
+                "--server",
+                server.address,
+                "--token-file",
+                token,
+                "--host-root",
+                tree.host_root,
+            )
+            with Daemon(folder, "agent", *shared, *flags) as agent:
+                agent.wait_until_ready()
+                time.sleep(10)
+                before = agent.cpu_seconds()
+                time.sleep(QUIET_SECONDS)
+                share = (agent.cpu_seconds() - before) / QUIET_SECONDS
+                yield Figure(f"Agent's CPU at {PODS} pods", f"{share:.2%} of a core", "2%", met=share <= 0.02)
+                offers = _batch_offers(client)
+                delays = [_load_step(tree, owner, offers, number) for number in range(STEPS)]
+                measured = f"median {median(delays):.2f} s, worst {max(delays):.2f} s (n={STEPS})"
+                yield Figure("Load step to 90% of its cut at the peer", measured, "2 s", met=max(delays) <= 2)
+                peak = agent.memory_mib()
+                yield Figure("Agent's peak memory", f"{peak:.0f} MiB", "90 MiB", met=peak <= 90)
+
+
+def _load_step(tree: KubeletTree, owner: Object, offers: Offers, number: int) -> float:
+    # Long enough for the loan to recover, and uneven so that steps fall at every phase of the sampling.
+    time.sleep(20 + number * 0.05)
+    before = offers.get(timeout=30)[1]
+    while not offers.empty():
+        before = offers.get()[1]
+    started = time.perf_counter()
+    with tree.run(owner, spin=True):
+        while (offer := offers.get(timeout=30))[1] > before - _FULL_CUT:
+            pass
+    return offer[0] - started
+
+
+def _batch_offers(client: Client) -> Offers:
+    offers: Offers = queue.Queue()
+
+    def follow() -> None:
+        for offer in client.watch("rome"):
+            offers.put((time.perf_counter(), offer.pools[0].resources[BATCH_CPU].value))
+
+    threading.Thread(target=follow, daemon=True).start()
+    return offers
