@@ -77,7 +77,7 @@ class Agent:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with running(self.publisher.run()):
-            async with running(self.sampler.run(), self.queues.run(), self.writer.work.run(2)):
+            async with running(self.sampler.run(), self.queues.run(), self.writer.work.run()):
                 yield
             await self.publisher.withdraw()
 

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from resourcereader.changes import Change
+from resourcereader.kube.failures import StatusError
 from resourcereader_agent.actions import Actions, EvictionRefusedError
 from resourcereader_agent.objects import AgentPod
 from resourcereader_agent.view import NodeView
@@ -15,6 +17,9 @@ from resourcereader_agent.view import NodeView
 log = logging.getLogger(__name__)
 
 RETRY_REFUSED_SECONDS = 10
+UNSURE_SECONDS = 5
+# From the end of a grace period until the kubelet has killed the pod and its memory is free.
+KILL_SECONDS = 5
 
 
 class Candidate(NamedTuple):
@@ -30,14 +35,19 @@ class Evictor:
         self._clock = asyncio.get_running_loop().time
         self._grace_ends: dict[str, float] = {}
         self._refused_until: dict[str, float] = {}
+        self._unsure_until: dict[str, float] = {}
+        self._asking: set[str] = set()
         self._view = view
         view.on_pods.append(self._forget)
 
-    def is_leaving(self, pod: AgentPod) -> bool:
-        """Whether what the pod uses counts as freed: it is terminating, and within its grace period."""
+    def is_leaving(self, pod: AgentPod, *, within: float = math.inf) -> bool:
+        """Whether what the pod uses counts as freed: its grace period runs, and ends within that time."""
+        now = self._clock()
+        if pod.uid in self._asking or now < self._unsure_until.get(pod.uid, 0):
+            return True
         if pod.uid in self._grace_ends:
-            return self._clock() < self._grace_ends[pod.uid]
-        return pod.deleted_by is not None and time.time() < pod.deleted_by
+            return -KILL_SECONDS < self._grace_ends[pod.uid] - now <= within
+        return pod.deleted_by is not None and -KILL_SECONDS < pod.deleted_by - time.time() <= within
 
     def choose(self, candidates: Iterable[Candidate]) -> Candidate | None:
         """The lowest priority, and then the highest usage."""
@@ -50,30 +60,39 @@ class Evictor:
             return
         grace = pod.grace_seconds if longest_grace is None else min(pod.grace_seconds, longest_grace)
         # Set before the call, so that pressure on another resource cannot pick the same pod meanwhile.
-        self._grace_ends[pod.uid] = float("inf")
+        self._asking.add(pod.uid)
         try:
             await self._actions.evict(pod, grace, reason)
-        except BaseException as error:
-            self._grace_ends.pop(pod.uid, None)
-            if isinstance(error, Exception):
-                self._actions.record(
-                    pod, "Warning", "EvictionFailed", f"Not evicted, though {reason}: {error}"
-                )
-            if not isinstance(error, EvictionRefusedError):
-                raise
+        except EvictionRefusedError as error:
             log.warning("could not evict %s: %s", pod.key, error)
             self.outcomes["refused"] += 1
-            if pod.uid in self._view.pods:
-                self._refused_until[pod.uid] = self._clock() + RETRY_REFUSED_SECONDS
+            self._actions.record(pod, "Warning", "EvictionFailed", f"Not evicted, though {reason}: {error}")
+            self._remember(self._refused_until, pod, RETRY_REFUSED_SECONDS)
+        except Exception as error:
+            self._actions.record(pod, "Warning", "EvictionFailed", f"Perhaps not evicted: {error}")
+            # It may have gone through, so nobody goes in its place until the watch has had time to tell.
+            self._remember(self._unsure_until, pod, UNSURE_SECONDS)
+            if isinstance(error, StatusError):
+                self._remember(self._refused_until, pod, UNSURE_SECONDS + RETRY_REFUSED_SECONDS)
+            raise
         else:
             self.outcomes["evicted"] += 1
             self._actions.record(pod, "Warning", "Evicted", f"Evicted because {reason}")
-            if pod.uid in self._grace_ends:
-                # The kubelet allows any pod two seconds.
-                self._grace_ends[pod.uid] = self._clock() + max(grace, 2)
+            self._remember(self._grace_ends, pod, grace)
+        finally:
+            self._asking.discard(pod.uid)
+
+    def _remember(self, deadlines: dict[str, float], pod: AgentPod, seconds: float) -> None:
+        if pod.uid in self._view.pods:
+            deadlines[pod.uid] = self._clock() + seconds
 
     def _may_evict(self, pod: AgentPod) -> bool:
-        spared = pod.is_critical or pod.deleted_by is not None or pod.uid in self._grace_ends
+        spared = (
+            pod.is_critical
+            or pod.deleted_by is not None
+            or pod.uid in self._grace_ends
+            or self.is_leaving(pod)
+        )
         return (
             not spared and pod.uid in self._view.pods and self._clock() >= self._refused_until.get(pod.uid, 0)
         )
@@ -81,5 +100,5 @@ class Evictor:
     def _forget(self, changes: Sequence[Change[AgentPod]]) -> None:
         for old, new in changes:
             if old is not None and new is None:
-                self._grace_ends.pop(old.uid, None)
-                self._refused_until.pop(old.uid, None)
+                for deadlines in (self._grace_ends, self._refused_until, self._unsure_until):
+                    deadlines.pop(old.uid, None)

@@ -11,9 +11,6 @@ from resourcereader.resources import BATCH_OVERLAPS, Amounts, quantity_of
 from resourcereader_agent.actions import EvictionRefusedError
 from resourcereader_agent.objects import EVICTING_TAINT, AgentNode, AgentPod
 
-# These leave it open whether the eviction went through.
-_UNDECIDED = (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
-
 
 class KubeActions:
     def __init__(self, api: ApiClient, node_name: str) -> None:
@@ -63,7 +60,8 @@ class KubeActions:
                 error.code == HTTPStatus.CONFLICT and await self._is_gone(pod)
             ):
                 return
-            if error.code in _UNDECIDED:
+            # A failure of the server's own leaves it open whether the eviction went through.
+            if error.code >= HTTPStatus.INTERNAL_SERVER_ERROR:
                 raise
             raise EvictionRefusedError(str(error)) from None
 

@@ -60,7 +60,9 @@ class NodeView:
         warnings: list[str] = []
         self._read_sections(self.node, warnings.append)
         # With the last valid sections, so that a node can opt out while the ConfigMap is broken.
-        config = config_of(self._sections, self.node, warnings.append) if self._sections else None
+        config: AgentConfig | None = config_of(self._sections or DEFAULTS, self.node, warnings.append)
+        if self._sections is None and config and config.colocation:
+            config = None
         for warning in sorted(set(warnings) - self._warnings):
             log.warning("%s", warning)
         self._warnings = set(warnings)

@@ -15,7 +15,7 @@ from resourcereader.address import Address
 from resourcereader.backoff import BACKOFF
 from resourcereader.documents.files import naming_file, read_text
 from resourcereader.errors import InputError, ResourceReaderError
-from resourcereader.live_reports import HEARTBEAT_SECONDS, Report
+from resourcereader.live_reports import HEARTBEAT_SECONDS, LAPSE_SECONDS, Report
 from resourcereader.tasks import in_thread
 from resourcereader.tls import RotatingPems, Tls
 from resourcereader.wire.offers import SERVICE
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 RESOLVE_SECONDS = 5
 DEAD_BAND_PERCENT = 5
-# A stream that lasts this long was accepted, since a refusal comes at once.
+# A stream that lasts this long counts as accepted in the metric. A refusal usually comes at once.
 _ACCEPTED_SECONDS = 1
 _FAREWELL_SECONDS = 1
 
@@ -59,6 +59,8 @@ class Publisher:
         return sum(link.accepted for link in self._links.values())
 
     def publish(self, report: Report) -> None:
+        if self.leaving:
+            return
         self._latest = report
         self._has_report.set()
         for link in self._links.values():
@@ -144,11 +146,12 @@ class _Link:
         try:
             await self._stream()
         except ResourceReaderError as error:
-            if self.accepted or str(error) != self._complaint:
+            worked = self.sent is not None and time.monotonic() > self._opened_at + 2 * LAPSE_SECONDS
+            if worked or str(error) != self._complaint:
                 self._complaint = str(error)
                 log.warning("cannot publish: %s; trying again", error)
-            # After a stream that worked, the back-off starts afresh.
-            if not self.accepted:
+            # After a stream that worked, the back-off starts afresh. A slow refusal must not pass for one.
+            if not worked:
                 raise
         finally:
             self.sent = None

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from datetime import UTC, datetime, timedelta
 
 from lab.lending import OPT_IN, borrower
 from lab.objects import node, pod
@@ -122,8 +123,8 @@ async def test_memory_pressure_withdraws_taints_and_evicts_by_priority_then_usag
         assert pressed < order.index("taint") < order.index("evict")
         assert bench.lent == (0, 0)
 
-        # Neither has exited. They count as freed until their grace ends, and are never evicted again.
-        await asyncio.sleep(12)
+        # Neither has exited. They count as freed until just after their grace, and are never evicted again.
+        await asyncio.sleep(17)
         assert evicted(bench) == ["lowest", "large"]
         await asyncio.sleep(3)
         assert evicted(bench) == ["lowest", "large", "small", "important"]
@@ -138,6 +139,8 @@ async def test_a_refusal_moves_on_and_an_unknown_outcome_is_tried_again(tmp_path
         await asyncio.sleep(4)
         bench.failing.clear()
         await asyncio.sleep(2)
+        assert evicted(bench) == []
+        await asyncio.sleep(3)
         assert evicted(bench) == ["small"]
         assert bench.all("event").count(("default/large", "EvictionFailed")) == 1
 
@@ -246,3 +249,20 @@ async def test_a_restart_keeps_a_withdrawal_and_opting_out_cleans_up_without_evi
             ("taint", False),
             ("status", None),
         ]
+
+
+@on_paused_clock
+async def test_a_pod_that_will_terminate_for_an_hour_does_not_hold_up_memory_eviction(tmp_path):
+    in_an_hour = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
+    async with bench_in(tmp_path) as bench:
+        bench.set_pod(as_pod(pod("slow"), deletionTimestamp=in_an_hour), gib=50)
+        bench.set_pod(as_pod(borrower("job")), gib=20)
+        await asyncio.sleep(4)
+        assert evicted(bench) == ["job"]
+
+
+@on_paused_clock
+async def test_a_node_can_opt_out_of_an_agent_that_started_on_an_invalid_config(tmp_path):
+    async with bench_in(tmp_path, node("a", SIZE, labels={AGENT_LABEL: "true"}), config="{") as bench:
+        await asyncio.sleep(1)
+        assert bench.all("status") == [None]

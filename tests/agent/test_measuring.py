@@ -91,7 +91,7 @@ def test_ids_from_objects_lead_nowhere_else_and_a_static_pod_is_found_by_its_has
 
 
 def test_node_cpu_leaves_out_idle_iowait_and_guests_and_memory_is_what_is_not_available(tmp_path):
-    meminfo = "MemTotal:  1000 kB\nMemFree:  100 kB\nMemAvailable:  700 kB\n"
+    meminfo = "MemTotal:  1000 kB\nMemFree:  100 kB\nMemAvailable:  500 kB\nHugetlb:  200 kB\n"
     write(
         tmp_path,
         {

@@ -9,6 +9,7 @@ from resourcereader_agent.host.open_file import OpenFile
 
 _TICK_NANOS = 10**9 // os.sysconf("SC_CLK_TCK")
 _MEMORY = re.compile(rb"MemTotal: +(\d+) kB.*?MemAvailable: +(\d+) kB", re.DOTALL)
+_HUGE_PAGES = re.compile(rb"Hugetlb: +(\d+) kB")
 _ONE_CPU = re.compile(rb"\ncpu\d")
 
 
@@ -46,10 +47,12 @@ class Procfs:
         return CpuTime(total * _TICK_NANOS // cpus, (total - idle) * _TICK_NANOS)
 
     def memory_bytes(self) -> int:
-        """What the kernel could not hand out, so reclaimable cache is no part of it."""
-        if not (match := _MEMORY.search(self._meminfo.read().replace(b"\t", b" "))):
+        """What the kernel could not hand out. Not the huge page pool, which allocatable leaves out too."""
+        content = self._meminfo.read().replace(b"\t", b" ")
+        if not (match := _MEMORY.search(content)):
             raise ValueError(f"{self._meminfo.path} lacks MemTotal or MemAvailable")
-        return max(0, int(match[1]) - int(match[2])) * 1024
+        huge = int(pool[1]) if (pool := _HUGE_PAGES.search(content)) else 0
+        return max(0, int(match[1]) - int(match[2]) - huge) * 1024
 
     def close(self) -> None:
         self._stat.close()

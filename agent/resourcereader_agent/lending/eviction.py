@@ -1,5 +1,7 @@
 """Answers pressure by evicting borrowers."""
 
+import math
+
 from resourcereader.resources import CPU, MEMORY
 from resourcereader_agent.config import AgentConfig
 from resourcereader_agent.events import NodePressureEvent
@@ -14,6 +16,8 @@ AIM_BELOW_POINTS = 2
 MEMORY_GRACE_SECONDS = 15
 # Evicting a pod that uses less than this would free nothing.
 _NEGLIGIBLE = {CPU: 10, MEMORY: 1 << 20}
+# Memory that is an hour from being freed will not keep the node from running out.
+_WORTH_WAITING_SECONDS = {CPU: math.inf, MEMORY: 60}
 # The node's figures fall a little after a pod's do, so a leaving pod counts at its recent peak.
 _SETTLE_SECONDS = 3
 
@@ -48,7 +52,7 @@ class Eviction:
         allocatable, high = node.allocatable.get(resource, 0), config.watermarks[resource].high
         needed, candidates = excess(usage, allocatable, high), []
         for uid, each in self._sampler.pods.items():
-            if each.gone_at or self._evictor.is_leaving(each.pod):
+            if each.gone_at or self._evictor.is_leaving(each.pod, within=_WORTH_WAITING_SECONDS[resource]):
                 needed -= max(
                     (sample.of(resource) for sample in cache.window(uid, _SETTLE_SECONDS)), default=0
                 )

@@ -15,7 +15,10 @@ OVERDUE_SECONDS = 60
 
 
 class NodeWriter:
-    """Touches nothing until it is told what is wanted, and repairs what others change."""
+    """Touches nothing until it is told what is wanted, and repairs what others change.
+
+    `work` needs exactly one worker, or the mark could be removed while a taint is on its way.
+    """
 
     def __init__(self, view: NodeView, actions: Actions) -> None:
         self.shown: Amounts | None = None
