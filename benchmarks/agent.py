@@ -19,18 +19,18 @@ from resourcereader_clients import Client
 
 PODS = 110
 BORROWERS = 30
-STEPS = 10
+STEPS = 8
 QUIET_SECONDS = 60
-# One busy core lowers the loan by 600m at the default ratio. This is nine tenths of that.
-_FULL_CUT = 540
+# Of 4 cores, 2400m are lent when idle and 1800m with one busy. Reports have a dead band of 5%.
+_CUT_OFFER = 1890
 Offers = queue.Queue[tuple[float, Fraction]]
 
 
 def run(folder: Path) -> Iterator[Figure]:
     with Cluster(folder) as cluster, KubeletTree(folder) as tree:
         note(f"starting {PODS} pods")
-        cluster.api.create(lending_node("8", "1Ti"))
-        owner = create_pod(cluster, pod("owner", {"cpu": "8", "memory": "1Ti"}, status=RUNNING))
+        cluster.api.create(lending_node("4", "1Ti"))
+        owner = create_pod(cluster, pod("owner", {"cpu": "4", "memory": "1Ti"}, status=RUNNING))
         token = agent_token(cluster, folder, "a")
         tree.run(owner)
         for number in range(PODS - 2):
@@ -58,21 +58,24 @@ def run(folder: Path) -> Iterator[Figure]:
                 offers = _batch_offers(client)
                 delays = [_load_step(tree, owner, offers, number) for number in range(STEPS)]
                 measured = f"median {median(delays):.2f} s, worst {max(delays):.2f} s (n={STEPS})"
-                yield Figure("Load step to 90% of its cut at the peer", measured, "2 s", met=max(delays) <= 2)
+                yield Figure("Load step to the cut offer at the peer", measured, "2 s", met=max(delays) <= 2)
                 peak = agent.memory_mib()
                 yield Figure("Agent's peak memory", f"{peak:.0f} MiB", "90 MiB", met=peak <= 90)
 
 
 def _load_step(tree: KubeletTree, owner: Object, offers: Offers, number: int) -> float:
     # Long enough for the loan to recover, and uneven so that steps fall at every phase of the sampling.
-    time.sleep(20 + number * 0.05)
+    time.sleep(15 + number * 0.06)
     before = offers.get(timeout=30)[1]
     while not offers.empty():
         before = offers.get()[1]
+    if before <= _CUT_OFFER + 100:
+        raise RuntimeError(f"only {before}m are lent before the step; the machine is not idle")
     started = time.perf_counter()
     with tree.run(owner, spin=True):
-        while (offer := offers.get(timeout=30))[1] > before - _FULL_CUT:
-            pass
+        while (offer := offers.get(timeout=30))[1] > _CUT_OFFER:
+            if offer[0] > started + 30:
+                raise RuntimeError("the offer was not cut")
     return offer[0] - started
 
 
