@@ -4,7 +4,7 @@ A set of nodes is an integer with one byte for each row of the table, so that th
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -29,11 +29,8 @@ class Room:
 
 
 def room_in(table: NodeTable, demand: Demand) -> Room:
-    limits = {
-        _WORDING.get(reason, reason.value): count
-        for reason, count in Counter(table.unusable).items()
-        if reason
-    }
+    reasons = Counter(filter(None, table.unusable))
+    limits = {_WORDING.get(reason, reason.value): count for reason, count in reasons.items()}
     nodes = _where(table.unusable, lambda reason: reason is None)
 
     def narrow(constraint: str, kept: int) -> int:
@@ -52,8 +49,7 @@ def room_in(table: NodeTable, demand: Demand) -> Room:
 
     chosen = nodes.to_bytes(len(table.names))
     columns = {
-        name: [left // units for left in compress(table.left(name), chosen)]
-        for name, units in demand.request.items()
+        name: _divided(compress(table.left(name), chosen), units) for name, units in demand.request.items()
     }
     on_each_node, *others = columns.values()
     for column in others:
@@ -62,7 +58,15 @@ def room_in(table: NodeTable, demand: Demand) -> Room:
         ]
     for name, column in columns.items():
         limits[name] = sum(map(eq, column, on_each_node))
-    return Room(sum(on_each_node), dict((+Counter(limits)).most_common()))
+    return Room(
+        sum(on_each_node),
+        {name: limits[name] for name in sorted(limits, key=lambda name: -limits[name]) if limits[name]},
+    )
+
+
+def _divided(amounts: Iterable[int], units: int) -> list[int]:
+    # Every pod asks for one slot, so one column never needs dividing.
+    return list(amounts) if units == 1 else [amount // units for amount in amounts]
 
 
 def _matching(table: NodeTable, nodes: int, term: Term) -> int:
@@ -74,5 +78,8 @@ def _matching(table: NodeTable, nodes: int, term: Term) -> int:
 
 
 def _where(column: Sequence[H], accepts: Callable[[H], bool]) -> int:
+    # Most columns hold one value, and counting it is much quicker than hashing each.
+    if column and column[0] == column[-1] and column.count(column[0]) == len(column):
+        return int.from_bytes(bytes([accepts(column[0])]) * len(column))
     verdicts = {value: accepts(value) for value in set(column)}
     return int.from_bytes(bytes(map(verdicts.__getitem__, column)))
