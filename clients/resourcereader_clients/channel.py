@@ -1,6 +1,7 @@
 """The connection to one server, and what its statuses mean."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 import grpc
@@ -51,8 +52,7 @@ class Channel(Generic[T]):
 
     async def transport(self) -> T:
         """A new one after certificates have been rotated. Calls on the one before it may finish."""
-        if self.closed:
-            raise ClosedError("the client is closed")
+        self._require_open()
         if self._pems and self._pems.refresh():
             oldest, self._retired, self._transport = self._retired, self._transport, self._dial()
             if oldest:
@@ -66,6 +66,22 @@ class Channel(Generic[T]):
         self.closed = True
         for transport in filter(None, (self._transport, self._retired)):
             await transport.close()
+
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        """Turns what gRPC raises in the block into our own errors."""
+        try:
+            yield
+        except grpc.RpcError as error:
+            raise self.failure(error) from None
+        except ValueError:
+            # What the blocking channel raises if another thread has just closed it.
+            self._require_open()
+            raise
+
+    def _require_open(self) -> None:
+        if self.closed:
+            raise ClosedError("the client is closed")
 
     def failure(self, error: Any) -> ResourceReaderError:
         """`error` is a `grpc.RpcError` of either flavour; they share no type that has these methods."""

@@ -7,7 +7,6 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from typing import Any
 
-import grpc
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_before_delay, stop_never
 
 from resourcereader.backoff import BACKOFF
@@ -35,16 +34,10 @@ class Session:
 
     async def call_once(self, call: Call[R], *, headers: Headers = (), timeout: float | None = None) -> R:
         transport = await self._channel.transport()
-        try:
+        with self._channel.plain_errors():
             body, trailers = await transport.unary(
                 call.path, call.request, headers, timeout=timeout or self._timeout
             )
-        except grpc.RpcError as error:
-            raise self._channel.failure(error) from None
-        except ValueError:
-            # What the blocking channel raises if another thread has just closed it.
-            await self._channel.transport()
-            raise
         return call.result(Reply(body, self.address, trailers))
 
     async def call(self, call: Call[R]) -> R:
@@ -121,11 +114,8 @@ class Session:
             await self._channel.sleep(random.uniform(0.1, 0.4))
 
     async def _start(self, call: Call[R]) -> tuple[Stream, R | None]:
-        try:
+        with self._channel.plain_errors():
             stream = (await self._channel.transport()).stream(call.path, call.request)
-        except ValueError:
-            await self._channel.transport()
-            raise
         try:
             greeted = await stream.arrives_within(_GREETING_SECONDS)
             return stream, await self._receive(stream, call) if greeted else None
@@ -134,10 +124,8 @@ class Session:
             raise
 
     async def _receive(self, stream: Stream, call: Call[R]) -> R:
-        try:
+        with self._channel.plain_errors():
             message = await stream.receive()
-        except grpc.RpcError as error:
-            raise self._channel.failure(error) from None
         if message is None:
             raise UnavailableError(f"{self.address} ended the stream")
         return call.result(Reply(message, self.address, {}))
