@@ -60,13 +60,12 @@ class NodeView:
         warnings: list[str] = []
         self._read_sections(self.node, warnings.append)
         # With the last valid sections, so that a node can opt out while the ConfigMap is broken.
-        config: AgentConfig | None = config_of(self._sections or DEFAULTS, self.node, warnings.append)
-        if self._sections is None and config and config.colocation:
-            config = None
+        config = config_of(self._sections or DEFAULTS, self.node, warnings.append)
+        passive = self._sections is None and config.colocation
         for warning in sorted(set(warnings) - self._warnings):
             log.warning("%s", warning)
         self._warnings = set(warnings)
-        if config is not None and config != self.config:
+        if not passive and config != self.config:
             self.config = config
             log.info("configured: %s", _summary(config))
             for listener in self.on_config:
