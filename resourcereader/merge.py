@@ -15,3 +15,15 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
             elif value is not None:
                 merged[key] = value
     return merged
+
+
+def merge_patch(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    """The JSON merge patch that turns one into the other. Empty if they are equal."""
+    patch: dict[str, Any] = dict.fromkeys(old.keys() - new.keys())
+    for key, value in new.items():
+        if isinstance(value, Mapping) and isinstance(old.get(key), Mapping):
+            if inner := merge_patch(old[key], value):
+                patch[key] = inner
+        elif key not in old or old[key] != value or isinstance(old[key], bool) != isinstance(value, bool):
+            patch[key] = value
+    return patch

@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 
 from resourcereader.documents.watched_file import WatchedFile
 from resourcereader.kube.informer import Informer
+from resourcereader.workqueue import WorkQueue
 
 PREFIX = "resourcereader_"
 
@@ -52,8 +53,13 @@ def informer_metrics(informers: Sequence[Informer[Any]]) -> Iterator[Metric]:
         "unreadable_total": ("Objects passed over as unreadable.", lambda it: it.collection.unreadable),
     }
     for name, (description, figure) in table.items():
-        rows = [(informer.kind.plural, figure(informer)) for informer in informers]
+        rows = [(informer.name, figure(informer)) for informer in informers]
         yield family(f"informer_{name}", description, ["resource"], rows)
+
+
+def queue_metrics(queues: Iterable[WorkQueue[Any]]) -> Iterator[Metric]:
+    failures = [(queue.name, queue.failures) for queue in queues]
+    yield family("queue_failures_total", "Work that failed and is retried.", ["queue"], failures)
 
 
 def file_metrics(files: dict[str, WatchedFile[Any]]) -> Iterator[Metric]:

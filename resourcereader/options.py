@@ -1,6 +1,7 @@
 """Command-line options that more than one package uses."""
 
 import math
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -47,6 +48,14 @@ def _not_empty(text: str) -> str:
     return text
 
 
+def _object_name(text: str) -> str:
+    """It goes into URLs and selectors."""
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", text):
+        raise InputError(f"{quoted(text)} is not a Kubernetes name")
+    return text
+
+
+OBJECT_NAME = Parsed("name", _object_name)
 FILE = Parsed("file", _not_empty)
 NAME = Parsed("name", _not_empty)
 ADDRESS = Parsed("host:port", Address.parse)

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from resourcereader.address import Address
+from resourcereader.plugins import load_plugins
 from resourcereader.resources import CPU, MEMORY
 from resourcereader.tasks import running
 from resourcereader.tls import Tls
@@ -19,7 +20,7 @@ from resourcereader_agent.lending.pressure import DEFAULT_CPU_SECONDS, MEMORY_SE
 from resourcereader_agent.lending.pressure_probe import PressureProbe
 from resourcereader_agent.lending.resources_probe import ResourcesProbe
 from resourcereader_agent.metric_cache import OWNERS
-from resourcereader_agent.plugins import PluginContext, load_plugins
+from resourcereader_agent.plugins import ENTRY_POINTS, PluginContext
 from resourcereader_agent.pod_probe import PodProbe
 from resourcereader_agent.queues import EventQueues, feature_gate
 from resourcereader_agent.sampler import Host, Sampler
@@ -67,9 +68,10 @@ class Agent:
         resources.add_handler(OverSubscription(settings.node_name, view, writer, self.publisher))
         pods.add_probe(PodProbe(view, pods))
         load_plugins(
+            ENTRY_POINTS,
             PluginContext(
                 node_name=settings.node_name, dry_run=settings.dry_run, _queues=self.queues, _sampler=sampler
-            )
+            ),
         )
         view.on_config.append(self._apply)
         view.on_config_error.append(self._note_refused)

@@ -1,15 +1,20 @@
-import re
 from pathlib import Path
 
 import click
 
 from resourcereader.address import Address
-from resourcereader.errors import InputError
 from resourcereader.kube.access import ClusterLocation
 from resourcereader.logs import configure_logs
-from resourcereader.options import ADDRESS, SECONDS, Parsed, daemon_options, kubeconfig_options, tls_options
+from resourcereader.options import (
+    ADDRESS,
+    FILE,
+    OBJECT_NAME,
+    SECONDS,
+    daemon_options,
+    kubeconfig_options,
+    tls_options,
+)
 from resourcereader.tasks import run_until_signalled
-from resourcereader.text import quoted
 from resourcereader.tls import Tls
 from resourcereader_agent.agent import DEFAULT_RATIO, AgentSettings
 from resourcereader_agent.daemon import running_agent
@@ -19,30 +24,26 @@ from resourcereader_agent.sampler import Host
 PROJECTED_TOKEN = "/var/run/secrets/resourcereader/token"
 
 
-def _object_name(text: str) -> str:
-    """It goes into URLs and selectors."""
-    if not re.fullmatch(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", text):
-        raise InputError(f"{quoted(text)} is not a Kubernetes name")
-    return text
-
-
-_NAME = Parsed("name", _object_name)
-
-
 @click.command()
 @click.option(
-    "--node-name", type=_NAME, required=True, envvar="KUBE_NODE_NAME", show_envvar=True, help="This node."
+    "--node-name",
+    type=OBJECT_NAME,
+    required=True,
+    envvar="KUBE_NODE_NAME",
+    show_envvar=True,
+    help="This node.",
 )
 @kubeconfig_options
 @click.option(
-    "--namespace", type=_NAME, envvar="KUBE_POD_NAMESPACE", help="Of the ConfigMap.  [default: the pod's]"
+    "--namespace",
+    type=OBJECT_NAME,
+    envvar="KUBE_POD_NAMESPACE",
+    help="Of the ConfigMap.  [default: the pod's]",
 )
 @click.option(
     "--server", type=ADDRESS, multiple=True, help="Publish to every address of this name. Repeatable."
 )
-@click.option(
-    "--token-file", metavar="FILE", help=f"The token to publish with.  [default: {PROJECTED_TOKEN}]"
-)
+@click.option("--token-file", type=FILE, help=f"The token to publish with.  [default: {PROJECTED_TOKEN}]")
 @tls_options("tls", "the servers")
 @click.option(
     "--host-root",

@@ -9,6 +9,7 @@ from typing import Any
 from resourcereader.address import Address
 from resourcereader.kube.access import ClusterLocation
 from resourcereader.kube.api import ApiClient
+from resourcereader.kube.config_maps import config_map_kind
 from resourcereader.kube.credentials import Credentials
 from resourcereader.kube.informer import Informer
 from resourcereader.kube.kind import Kind
@@ -19,7 +20,7 @@ from resourcereader_agent.actions import LoggedActions
 from resourcereader_agent.agent import Agent, AgentSettings
 from resourcereader_agent.kube_actions import KubeActions
 from resourcereader_agent.metrics import agent_metrics
-from resourcereader_agent.objects import CONFIG_MAP, agent_node, agent_pod, config_text
+from resourcereader_agent.objects import CONFIG_MAP, agent_node, agent_pod
 from resourcereader_agent.view import NodeView
 
 log = logging.getLogger(__name__)
@@ -62,11 +63,7 @@ def _informers(api: ApiClient, view: NodeView, node_name: str, namespace: str) -
     pods = Kind(
         path="/api/v1/pods", from_json=agent_pod, field_selector=f"spec.nodeName={node_name},{unfinished}"
     )
-    config_maps = Kind(
-        path=f"/api/v1/namespaces/{namespace}/configmaps",
-        from_json=config_text,
-        field_selector=f"metadata.name={CONFIG_MAP}",
-    )
+    config_maps = config_map_kind(namespace, CONFIG_MAP)
     shared: dict[str, Any] = {"on_status": note_status, "watch_seconds": WATCH_SECONDS}
     informers: list[Informer[Any]] = [
         Informer(api, nodes, on_change=view.apply_nodes, **shared),

@@ -6,7 +6,7 @@ from typing import Any
 from prometheus_client import Metric
 
 from resourcereader.kube.informer import Informer
-from resourcereader.metrics import family, informer_metrics
+from resourcereader.metrics import family, informer_metrics, queue_metrics
 from resourcereader.resources import CPU, MEMORY
 from resourcereader.workqueue import WorkQueue
 from resourcereader_agent.agent import Agent
@@ -38,10 +38,5 @@ def agent_metrics(agent: Agent, informers: Sequence[Informer[Any]]) -> Iterator[
     yield family(
         "agent_servers", "Replicas that take this node's reports.", [], [(agent.publisher.connected,)]
     )
-    yield family(
-        "queue_failures_total",
-        "Work that failed and is retried.",
-        ["queue"],
-        [(each.name, each.failures) for each in queues],
-    )
+    yield from queue_metrics(queues)
     yield from informer_metrics(informers)

@@ -88,14 +88,6 @@ class AgentPod:
         return self.annotations.get(_MIRROR_ANNOTATION) or self.uid
 
 
-@dataclass(frozen=True, slots=True)
-class ConfigText:
-    key: str
-    uid: str
-    text: str | None
-    """None if the ConfigMap lacks the key."""
-
-
 def agent_node(raw: bytes) -> AgentNode:
     item = msgspec.json.decode(raw)
     record = node_record(fill(Node(), item))
@@ -134,16 +126,6 @@ def agent_pod(raw: bytes) -> AgentPod:
         container_ids={each["name"]: each["containerID"] for each in containers if each.get("containerID")},
         grace_seconds=spec.get("terminationGracePeriodSeconds", _DEFAULT_GRACE_SECONDS),
         deleted_by=datetime.fromisoformat(deleted_by).timestamp() if deleted_by else None,
-    )
-
-
-def config_text(raw: bytes) -> ConfigText:
-    item = msgspec.json.decode(raw)
-    metadata = item["metadata"]
-    return ConfigText(
-        object_key(metadata["namespace"], metadata["name"]),
-        metadata["uid"],
-        item.get("data", {}).get(CONFIG_KEY),
     )
 
 

@@ -1,14 +1,10 @@
 """Other people's probes and handlers, found through entry points."""
 
-import logging
 from dataclasses import dataclass
-from importlib.metadata import entry_points
 
 from resourcereader_agent.metric_cache import MetricCache
 from resourcereader_agent.queues import EventQueue, EventQueues
 from resourcereader_agent.sampler import Sampler
-
-log = logging.getLogger(__name__)
 
 ENTRY_POINTS = "resourcereader.agent_plugins"
 
@@ -33,13 +29,3 @@ class PluginContext:
     def measure_container(self, pod_uid: str, name: str) -> None:
         """From now until the pod goes, `usage` has it under the key `(pod_uid, name)`."""
         self._sampler.measure_container(pod_uid, name)
-
-
-def load_plugins(context: PluginContext) -> None:
-    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
-        try:
-            entry.load()(context)
-        except Exception:
-            log.exception("the plugin %s failed to load; going on without it", entry.name)
-        else:
-            log.info("loaded the plugin %s", entry.name)

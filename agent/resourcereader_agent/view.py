@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 
 from resourcereader.changes import Change
 from resourcereader.errors import InputError
+from resourcereader.kube.config_maps import ConfigMap
 from resourcereader_agent.config import AgentConfig, config_of
-from resourcereader_agent.objects import CONFIG_KEY, CONFIG_MAP, AgentNode, AgentPod, ConfigText
+from resourcereader_agent.objects import CONFIG_KEY, CONFIG_MAP, AgentNode, AgentPod
 from resourcereader_agent.volcano_config import DEFAULTS, Sections, sections_for
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ class NodeView:
         self.on_pods: list[Callable[[Sequence[Change[AgentPod]]], None]] = []
         self.on_config: list[Callable[[AgentConfig], None]] = []
         self.on_config_error: list[Callable[[str], None]] = []
-        self._text: ConfigText | None = None
+        self._config_map: ConfigMap | None = None
         self._sections: Sections | None = None
         self._warnings: set[str] = set()
 
@@ -45,8 +46,8 @@ class NodeView:
         for listener in self.on_pods:
             listener(changes)
 
-    def apply_config_maps(self, changes: Sequence[Change[ConfigText]]) -> None:
-        self._text = changes[-1][1]
+    def apply_config_maps(self, changes: Sequence[Change[ConfigMap]]) -> None:
+        self._config_map = changes[-1][1]
         self._configure()
 
     def note_synced(self) -> None:
@@ -73,10 +74,12 @@ class NodeView:
 
     def _read_sections(self, node: AgentNode, warn: Callable[[str], None]) -> None:
         try:
-            if self._text is not None and self._text.text is None:
+            if self._config_map is not None and CONFIG_KEY not in self._config_map.data:
                 raise InputError("is missing")
             self._sections = (
-                sections_for(self._text.text or "", node.labels, warn) if self._text else DEFAULTS
+                sections_for(self._config_map.data[CONFIG_KEY], node.labels, warn)
+                if self._config_map
+                else DEFAULTS
             )
             self.config_error = None
         except InputError as error:

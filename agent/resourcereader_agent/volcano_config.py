@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from resourcereader.documents.fields import Fields, Inside, as_boolean, as_mapping, as_text, closest, list_of
+from resourcereader.documents.fields import Fields, Inside, as_boolean, as_text, closest, list_of
+from resourcereader.documents.go_json import respelt
 from resourcereader.documents.parse import parse_documents
 from resourcereader.errors import InputError
 from resourcereader.matching import matches, parse_label_selector
@@ -102,12 +103,11 @@ def _parser(default: object) -> Callable[[object], object]:
 
 def _respelt(value: object, known: Collection[str], warn: Warn) -> dict[str, Any]:
     """Go's JSON decoder, and so Volcano, ignores both the case of a key and any key that it does not know."""
-    spellings = {key.lower(): key for key in known}
-    mapping = as_mapping(value)
+    mapping = respelt(value, known)
     for key in mapping:
-        if key.lower() not in spellings and (meant := closest(key, known, cutoff=0.8)):
+        if key not in known and (meant := closest(key, known, cutoff=0.8)):
             warn(f"the key {quoted(key)} is ignored; did you mean {meant!r}?")
-    return {spellings.get(key.lower(), key): member for key, member in mapping.items()}
+    return mapping
 
 
 def _selects(selector: object, labels: Mapping[str, str], index: int, warn: Warn) -> bool:

@@ -1,10 +1,11 @@
 """Finds the pod or workload in what a person hands over."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 
 from resourcereader.advice.demand import Demand, demand_of, pod_spec_path
 from resourcereader.documents.json_documents import JsonDocuments
+from resourcereader.documents.objects import name_of, objects_in
 from resourcereader.documents.parse import parse_documents
 from resourcereader.errors import InputError
 from resourcereader.text import quoted
@@ -18,12 +19,14 @@ Manifest = str | Mapping[str, object]
 def workload_json(manifest: Manifest, *, name: str | None = None) -> str:
     """The one workload, checked, as the RPC takes it. Other kinds beside it are passed over."""
     documents = parse_documents(manifest) if isinstance(manifest, str) else [dict(manifest)]
-    workloads = [each for each in _objects(documents) if pod_spec_path(each)]
-    chosen = [each for each in workloads if name in (None, _name(each), f"{each.get('kind')}/{_name(each)}")]
+    workloads = [each for each in objects_in(documents) if pod_spec_path(each)]
+    chosen = [
+        each for each in workloads if name in (None, name_of(each), f"{each.get('kind')}/{name_of(each)}")
+    ]
     if not workloads:
         raise InputError("holds no Pod, and no workload with a pod template")
     if len(chosen) != 1:
-        found = ", ".join(quoted(f"{each.get('kind')}/{_name(each)}") for each in workloads[:10])
+        found = ", ".join(quoted(f"{each.get('kind')}/{name_of(each)}") for each in workloads[:10])
         raise InputError(f"holds {found}; choose one with --workload")
     # Metadata and status can be most of an object, and have no bearing.
     kept = {key: chosen[0][key] for key in ("kind", "spec", "template") if key in chosen[0]}
@@ -43,14 +46,3 @@ def demand_of_json(text: str) -> Demand:
     if len(documents) != 1:
         raise InputError("expected one JSON object")
     return demand_of(documents[0])
-
-
-def _objects(documents: Sequence[object]) -> Iterator[dict[str, object]]:
-    for document in documents:
-        items = document.get("items", [document]) if isinstance(document, dict) else document
-        yield from (item for item in (items if isinstance(items, list) else ()) if isinstance(item, dict))
-
-
-def _name(workload: dict[str, object]) -> str:
-    metadata = workload.get("metadata")
-    return str(metadata.get("name", "")) if isinstance(metadata, dict) else ""

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
+from http import HTTPStatus
 from typing import Generic
 
 from aiohttp import ClientResponse
@@ -11,6 +12,7 @@ from google.protobuf.message import DecodeError
 from resourcereader.changes import T
 from resourcereader.kube import json_stream, protobuf_stream
 from resourcereader.kube.api import ApiClient
+from resourcereader.kube.failures import MissingKindError, StatusError
 from resourcereader.kube.kind import Kind
 from resourcereader.kube.stream import ListEnd, WatchEvent
 
@@ -89,13 +91,14 @@ class Collection(Generic[T]):
 
             yield (updates(chunk) async for chunk in response.content.iter_any())
 
-    def _get(
+    @asynccontextmanager
+    async def _get(
         self, verb: str, query: dict[str, str], silence_seconds: float
-    ) -> AbstractAsyncContextManager[ClientResponse]:
+    ) -> AsyncIterator[ClientResponse]:
         kind = self._kind
         selectors = {"fieldSelector": kind.field_selector, "labelSelector": kind.label_selector}
         preferred = f"{protobuf_stream.CONTENT_TYPE}, " if kind.from_protobuf else ""
-        return self._api.open(
+        request = self._api.open(
             "GET",
             kind.path,
             query=query | {name: selector for name, selector in selectors.items() if selector},
@@ -103,6 +106,13 @@ class Collection(Generic[T]):
             silence_seconds=silence_seconds,
             needs=f"{verb} {kind.plural}",
         )
+        try:
+            async with request as response:
+                yield response
+        except StatusError as error:
+            if error.code == HTTPStatus.NOT_FOUND and kind.if_missing:
+                raise MissingKindError(kind.if_missing) from None
+            raise
 
     def _decoder(self, response: ClientResponse) -> Callable[[bytes], T | None]:
         kind = self._kind

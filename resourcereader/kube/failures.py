@@ -33,3 +33,11 @@ class StatusError(UnavailableError):
     def version_unreached(self) -> bool:
         """The server waited in vain for a version that is ahead of its own."""
         return self.code == HTTPStatus.GATEWAY_TIMEOUT
+
+
+class MissingKindError(StatusError):
+    """The kind's CustomResourceDefinition is not installed."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(HTTPStatus.NOT_FOUND, message)
+        self.args = (message,)

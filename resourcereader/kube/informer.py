@@ -19,7 +19,7 @@ from resourcereader.changes import Change, T, changes_between, differences
 from resourcereader.errors import UnavailableError
 from resourcereader.kube.api import ApiClient
 from resourcereader.kube.collection import Collection, Update
-from resourcereader.kube.failures import AccessError, ConnectionLostError, StatusError
+from resourcereader.kube.failures import AccessError, ConnectionLostError, MissingKindError, StatusError
 from resourcereader.kube.kind import Kind
 from resourcereader.tasks import running
 
@@ -32,6 +32,7 @@ _ANY_VERSION = "0"
 _PROVEN_AFTER_SECONDS = 0.5
 # An API server that has just started refuses for a moment, until it has loaded its RBAC rules.
 _ACCESS_PATIENCE_SECONDS = 2
+_SETUP_ERRORS = (AccessError, MissingKindError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +63,11 @@ class Informer(Generic[T]):
         on_status: Callable[[], None] = lambda: None,
         resync_seconds: float | None = None,
         watch_seconds: int = WATCH_SECONDS,
+        name: str = "",
     ) -> None:
         self.kind = kind
+        self.name = name or kind.plural
+        """For logs and metrics, which must tell two informers of one kind apart."""
         self.collection = Collection(api, kind)
         self.synced = False
         self.outage: Outage | None = None
@@ -88,7 +92,7 @@ class Informer(Generic[T]):
         return self._objects
 
     async def run(self, *, list_only: bool = False) -> None:
-        """Retries for ever, except that `AccessError` is raised if no watch was ever allowed."""
+        """Retries for ever, except that a lack of rights or of the kind is raised if no watch ever began."""
         async with running(self._resync()):
             while not (list_only and self.synced):
                 await AsyncRetrying(retry=retry_if_exception(self._may_retry), wait=_pause)(self._step)
@@ -146,7 +150,9 @@ class Informer(Generic[T]):
                 raise ConnectionLostError("the API server closed the watch at once")
             self._note_current()
         except StatusError as error:
-            self._must_list = error.version_expired or error.version_unreached
+            self._must_list = (
+                error.version_expired or error.version_unreached or isinstance(error, MissingKindError)
+            )
             raise
         except ConnectionLostError as error:
             if proof is None or loop.time() < proof.when():
@@ -184,7 +190,7 @@ class Informer(Generic[T]):
         self._went_silent = False
         if self.synced and self.outage is None:
             return
-        log.info("%s are current: %d in the cache", self.kind.plural, len(self._objects))
+        log.info("%s are current: %d in the cache", self.name, len(self._objects))
         self.synced, self.outage = True, None
         self._on_status()
 
@@ -196,12 +202,12 @@ class Informer(Generic[T]):
             return
         since = self.outage.since if self.outage else asyncio.get_running_loop().time() - silent
         self.outage = Outage(since, str(error))
-        if self._has_watched or not isinstance(error, AccessError):
-            log.warning("%s: %s; trying again", self.kind.plural, error)
+        if self._has_watched or not isinstance(error, _SETUP_ERRORS):
+            log.warning("%s: %s; trying again", self.name, error)
         self._on_status()
 
     def _may_retry(self, error: BaseException) -> bool:
-        if not isinstance(error, AccessError):
+        if not isinstance(error, _SETUP_ERRORS):
             return isinstance(error, UnavailableError)
         now = asyncio.get_running_loop().time()
         if self._first_refused_at is None:

@@ -18,6 +18,8 @@ class Kind(Generic[T]):
     """Much faster, but only built-in types have it."""
     field_selector: str = ""
     label_selector: str = ""
+    if_missing: str = ""
+    """For a custom resource: what to say if the cluster lacks its definition."""
 
     @property
     def plural(self) -> str:

@@ -1,5 +1,6 @@
 """Cuts nodes and pods down to the records that the ledger keeps."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from sys import intern
 
@@ -22,6 +23,10 @@ _REPELLING_EFFECTS = ("NoSchedule", "NoExecute")
 _MAX_CACHED_SHAPE_BYTES = 4096
 
 
+def is_virtual(node_labels: Mapping[str, str]) -> bool:
+    return node_labels.get(_NODE_TYPE_LABEL) == "virtual-node"
+
+
 def node_record(node: Node) -> NodeRecord:
     labels = {intern(key): intern(value) for key, value in node.metadata.labels.items()}
     # The API server makes the same substitution.
@@ -35,7 +40,7 @@ def node_record(node: Node) -> NodeRecord:
         ready=any(each.type == "Ready" and each.status.lower() == "true" for each in node.status.conditions),
         cordoned=node.spec.unschedulable,
         taints=tuple(Taint(taint.key, taint.value, taint.effect) for taint in taints),
-        virtual=labels.get(_NODE_TYPE_LABEL) == "virtual-node",
+        virtual=is_virtual(labels),
     )
 
 

@@ -5,11 +5,12 @@ from contextlib import asynccontextmanager
 from lab.cluster import NODES, PODS
 from lab.lending import lending_node
 from resourcereader.changes import changes_between
+from resourcereader.kube.config_maps import ConfigMap
 from resourcereader.resources import BATCH_CPU
 from resourcereader.tasks import running
 from resourcereader_agent.actions import EvictionRefusedError
 from resourcereader_agent.agent import Agent, AgentSettings
-from resourcereader_agent.objects import CONFIG_KEY, CONFIG_MAP, ConfigText, agent_node, agent_pod
+from resourcereader_agent.objects import CONFIG_KEY, CONFIG_MAP, agent_node, agent_pod
 from resourcereader_agent.pretend_host import PretendHost
 from resourcereader_agent.sampler import Host
 
@@ -75,7 +76,14 @@ class Bench:
 
     def configure(self, config):
         self.view.apply_config_maps(
-            [(None, ConfigText("", "", config if isinstance(config, str) else json.dumps(config)))]
+            [
+                (
+                    None,
+                    ConfigMap(
+                        "", "", {CONFIG_KEY: config if isinstance(config, str) else json.dumps(config)}
+                    ),
+                )
+            ]
         )
 
     def set_pod(self, pod, millicores=0, gib=0):
