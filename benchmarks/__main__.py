@@ -4,9 +4,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import agent, cluster, policy
+from benchmarks import agent, cluster, policy, slo
 
-BENCHMARKS = {"cluster": cluster.run, "policy": policy.run, "agent": agent.run}
+BENCHMARKS = {"cluster": cluster.run, "policy": policy.run, "agent": agent.run, "slo": slo.run}
 
 
 def main() -> None:

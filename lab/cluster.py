@@ -173,7 +173,7 @@ class Cluster:
         name = f"account-{secrets.token_hex(4)}"
         accounts = "/api/v1/namespaces/default/serviceaccounts"
         metadata = {"metadata": {"name": name}}
-        rules = [{"apiGroups": [""], "resources": [kind], "verbs": may} for kind, may in verbs.items()]
+        rules = [{"apiGroups": ["*"], "resources": [kind], "verbs": may} for kind, may in verbs.items()]
         binding = {
             "roleRef": {"kind": "ClusterRole", "name": name},
             "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": "default"}],

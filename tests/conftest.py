@@ -1,5 +1,8 @@
 import os
+import subprocess
+import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -37,6 +40,15 @@ def cluster(shared_cluster):
     """A real control plane with no node and no pod."""
     yield shared_cluster
     shared_cluster.api.clear()
+
+
+@pytest.fixture(scope="session")
+def example_plugins(tmp_path_factory):
+    """An environment in which the example plugins are installed."""
+    example, site = Path(__file__).parent.parent / "examples/plugin", tmp_path_factory.mktemp("site")
+    flags = ("--quiet", "--no-index", "--no-deps", "--no-build-isolation")
+    subprocess.run([sys.executable, "-m", "pip", "install", *flags, "--target", site, example], check=True)
+    return os.environ | {"PYTHONPATH": str(site)}
 
 
 @pytest.fixture

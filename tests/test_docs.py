@@ -31,11 +31,18 @@ def test_links_lead_to_files():
 
 
 @pytest.mark.parametrize(
-    "module", ["resourcereader", "resourcereader.readers", "resourcereader_clients", "resourcereader_agent"]
+    "module",
+    [
+        "resourcereader",
+        "resourcereader.readers",
+        "resourcereader_clients",
+        "resourcereader_agent",
+        "resourcereader_server.slo",
+    ],
 )
 def test_every_public_name_exists_and_is_documented(module):
     page, loaded = (
-        (ROOT / "docs" / ("plugins.md" if "agent" in module else "api.md")).read_text(),
+        (ROOT / "docs" / ("plugins.md" if "agent" in module or "slo" in module else "api.md")).read_text(),
         import_module(module),
     )
     assert [

@@ -1,3 +1,3 @@
-"""What runs once in a cluster. It is used through its commands, and has no public names."""
+"""What runs once in a cluster. It is used through its commands; only `slo` has public names."""
 
 __all__: list[str] = []

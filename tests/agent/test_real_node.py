@@ -1,8 +1,6 @@
 """A real API server, server and agent, with real processes in real cgroups. The tests play the kubelet."""
 
 import os
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -209,21 +207,9 @@ async def test_eviction_survives_failed_discovery_and_spares_a_namesake(cluster,
     assert terminating(cluster) == {"job": 7}
 
 
-def test_the_example_plugin_is_found_and_runs(cluster, start_agent, tmp_path):
-    example, site = Path(__file__).parents[2] / "examples/plugin", tmp_path / "site"
-    install = [
-        "install",
-        "--quiet",
-        "--no-index",
-        "--no-deps",
-        "--no-build-isolation",
-        "--target",
-        site,
-        example,
-    ]
-    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+def test_the_example_plugin_is_found_and_runs(cluster, start_agent, example_plugins):
     cluster.api.create(node(), pod("early", status=RUNNING), pod("elsewhere", on="b"))
-    agent = start_agent("/", env=os.environ | {"PYTHONPATH": str(site)})
+    agent = start_agent("/", env=example_plugins)
     put_config(cluster, {"globalConfig": {"busyPodsConfig": {"enable": True, "millicores": 0}}})
     wait_for(
         lambda: "pod default/early went from ready to ready" in agent.output and "owners use" in agent.output

@@ -1,0 +1,1 @@
+"""The NodeSLO resource, as the controller writes it and the agent reads it."""

@@ -1,0 +1,182 @@
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import click
+
+from resourcereader.errors import InputError
+from resourcereader.kube.access import ClusterLocation
+from resourcereader.kube.config_maps import config_map_kind
+from resourcereader.options import FILE, NAME, Parsed, kubeconfig_options
+from resourcereader.text import printable, quoted
+from resourcereader_clients.commands.options import output_option
+from resourcereader_clients.commands.output import new_table, print_data, print_rich
+from resourcereader_server.slo.command import config_map_options
+from resourcereader_server.slo.config import ConfigCache
+from resourcereader_server.slo.extensions import ExtensionRunner, installed_extensions
+from resourcereader_server.slo.node_spec import NodeSpec, leaves, node_spec
+from resourcereader_server.slo.nodes import SLO_NODES, SloNode
+from resourcereader_server.slo.render_inputs import Written, config_map_in, listed, nodes_in
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise InputError(f"{quoted(text)} is not KEY=VALUE")
+    return key, value
+
+
+_PAIR = Parsed("key=value", _pair)
+
+
+@click.command("slo-render")
+@click.argument("path", metavar="[CONFIGMAP_FILE]", type=FILE, required=False)
+@kubeconfig_options
+@config_map_options
+@click.option("--snapshot", type=FILE, help="kubectl's output of nodes, in place of a cluster's.")
+@click.option("--node", type=NAME, help="A node of the cluster or the snapshot.")
+@click.option("--label", type=_PAIR, multiple=True, help="A label to give the node. Repeatable.")
+@click.option("--annotation", type=_PAIR, multiple=True, help="An annotation to give it. Repeatable.")
+@click.option("--changed", type=FILE, help="Show instead which nodes this new ConfigMap would affect.")
+@output_option
+def slo_render(
+    *,
+    path: str | None,
+    kubeconfig: str | None,
+    context: str | None,
+    slo_config_name: str,
+    config_namespace: str,
+    snapshot: str | None,
+    node: str | None,
+    label: tuple[tuple[str, str], ...],
+    annotation: tuple[tuple[str, str], ...],
+    changed: str | None,
+    output: str,
+) -> None:
+    """Check a NodeSLO ConfigMap, and show a node's spec with the layer that each value came from.
+
+    Without a file, the ConfigMap is the cluster's.
+    """
+    cluster = ClusterLocation(kubeconfig=kubeconfig, context=context) if kubeconfig or context else None
+    if [path, snapshot, changed].count("-") > 1:
+        raise click.UsageError("only one file can come from standard input")
+    if changed and (node or label or annotation):
+        raise click.UsageError("--changed looks at every node; drop --node, --label and --annotation")
+    if path:
+        written = config_map_in(path, slo_config_name)
+    elif cluster:
+        written = _config_map_of(cluster, config_namespace, slo_config_name)
+    else:
+        raise click.UsageError("give a ConfigMap file, or --kubeconfig")
+
+    nodes = _nodes(snapshot, cluster) if node or changed else []
+    renderer = _Renderer()
+    if changed:
+        _show_effect(renderer, written, config_map_in(changed, slo_config_name), nodes, output)
+        return
+    renderer.load(written)
+    chosen = _named(nodes, node) if node else SloNode(name="", labels={}, annotations={}, allocatable={})
+    chosen = replace(
+        chosen,
+        labels={**chosen.labels, **dict(label)},
+        annotations={**chosen.annotations, **dict(annotation)},
+    )
+    if chosen.virtual:
+        raise InputError("a virtual node gets no NodeSLO")
+    _show_spec(renderer.spec_of(chosen), output)
+
+
+class _Renderer:
+    def __init__(self) -> None:
+        self._extensions = ExtensionRunner(installed_extensions())
+        self._cache = ConfigCache(self._extensions)
+
+    def load(self, written: Written, *, forgiving: bool = False) -> None:
+        config = self._cache.update(written.data)
+        errors = [f"{key}: {error}" for key, error in config.errors.items()]
+        if errors and not forgiving:
+            raise InputError(f"{written.origin}: {'; '.join(errors)}")
+        for error in errors:
+            _warn(f"{written.origin}: {error}; comparing with that key's defaults")
+        for warning in () if forgiving else config.warnings:
+            _warn(f"{written.origin}: {warning}")
+
+    def spec_of(self, node: SloNode, *, quietly: bool = False) -> NodeSpec:
+        warnings: list[str] = []
+        spec = node_spec(self._cache.config, node, self._extensions, None, warnings.append)
+        for warning in () if quietly else warnings:
+            _warn(f"{node.name}: {warning}" if node.name else warning)
+        return spec
+
+
+def _config_map_of(cluster: ClusterLocation, namespace: str, name: str) -> Written:
+    found = listed(cluster, config_map_kind(namespace, name))
+    if not found:
+        _warn(f"there is no ConfigMap {namespace}/{name}, so the defaults apply")
+    return Written(f"ConfigMap {namespace}/{name}", found[0].data if found else {})
+
+
+def _nodes(snapshot: str | None, cluster: ClusterLocation | None) -> list[SloNode]:
+    if snapshot:
+        return nodes_in(snapshot)
+    if cluster:
+        return listed(cluster, SLO_NODES)
+    raise click.UsageError("--node and --changed need --kubeconfig or --snapshot")
+
+
+def _named(nodes: Sequence[SloNode], name: str) -> SloNode:
+    for node in nodes:
+        if node.name == name:
+            return node
+    raise InputError(f"there is no node {quoted(name)}")
+
+
+def _show_spec(rendered: NodeSpec, output: str) -> None:
+    rows = [(".".join(path), value, rendered.source_of(path)) for path, value in leaves(rendered.spec)]
+    if output != "table":
+        print_data({"spec": rendered.spec, "sources": {field: source for field, _, source in rows}}, output)
+        return
+    table = new_table("FIELD", "VALUE", "FROM", figures=0)
+    for field, value, source in rows:
+        table.add_row(printable(field), _shown(value), printable(source))
+    print_rich(table)
+
+
+def _show_effect(
+    renderer: _Renderer, before: Written, after: Written, nodes: Sequence[SloNode], output: str
+) -> None:
+    real = sorted((node for node in nodes if not node.virtual), key=lambda node: node.name)
+    # The point of a new ConfigMap may be to mend the old one.
+    renderer.load(before, forgiving=True)
+    old_specs = [renderer.spec_of(node, quietly=True).spec for node in real]
+    renderer.load(after)
+    affected = {}
+    for node, old_spec in zip(real, old_specs, strict=True):
+        old, new = dict(leaves(old_spec)), dict(leaves(renderer.spec_of(node).spec))
+        if changes := [
+            {"field": ".".join(path), "before": old.get(path), "after": new.get(path)}
+            for path in old | new
+            if old.get(path) != new.get(path)
+        ]:
+            affected[node.name] = changes
+    if output != "table":
+        print_data({"nodes": len(real), "affected": affected}, output)
+        return
+    groups = defaultdict(list)
+    for name, changes in affected.items():
+        groups[tuple(tuple(map(_shown, change.values())) for change in changes)].append(name)
+    for rows, names in groups.items():
+        table = new_table("FIELD", "BEFORE", "AFTER", figures=0)
+        for row in rows:
+            table.add_row(*row)
+        print_rich(printable(", ".join(names)), table, "")
+    click.echo(f"Nodes affected: {len(affected)} of {len(real)}")
+
+
+def _shown(value: object) -> str:
+    return "-" if value is None else printable(value if isinstance(value, str) else json.dumps(value))
+
+
+def _warn(message: str) -> None:
+    click.echo(printable(f"Warning: {message}"), err=True)

@@ -1,0 +1,70 @@
+"""The ConfigMaps and nodes that `slo-render` works from: files, or a cluster."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from resourcereader.changes import T
+from resourcereader.documents.fields import Fields, Inside, as_mapping
+from resourcereader.documents.files import file_name, naming_file, read_text
+from resourcereader.documents.objects import name_of, objects_in
+from resourcereader.documents.parse import parse_documents
+from resourcereader.errors import InputError
+from resourcereader.kube.access import ClusterLocation
+from resourcereader.kube.api import ApiClient
+from resourcereader.kube.collection import Collection
+from resourcereader.kube.credentials import Credentials
+from resourcereader.kube.kind import Kind
+from resourcereader.snapshot import MAX_SNAPSHOT_MIB
+from resourcereader.text import quoted
+from resourcereader_server.slo.nodes import SloNode, slo_node
+
+MAX_CONFIG_MAP_MIB = 16
+
+
+class Written(NamedTuple):
+    origin: str
+    """For messages."""
+    data: Mapping[str, str]
+
+
+def config_map_in(path: str, name: str) -> Written:
+    """The file's only ConfigMap, or of several the one with that name."""
+    with naming_file(path):
+        documents = parse_documents(read_text(path, max_mib=MAX_CONFIG_MAP_MIB))
+        found = [item for item in objects_in(documents) if item.get("kind") == "ConfigMap"]
+        chosen = found if len(found) == 1 else [item for item in found if name_of(item) == name]
+        if len(chosen) != 1:
+            wanted = f"exactly one ConfigMap called {quoted(name)}" if found else "a ConfigMap"
+            raise InputError(f"does not hold {wanted}")
+        return Written(file_name(path), Fields(chosen[0]).get("data", _texts, {}))
+
+
+def nodes_in(path: str) -> list[SloNode]:
+    with naming_file(path):
+        documents = parse_documents(read_text(path, max_mib=MAX_SNAPSHOT_MIB))
+        # The members of a NodeList from the API server name no kind.
+        items = [item for item in objects_in(documents) if item.get("kind", "Node") == "Node"]
+        if not items:
+            raise InputError("holds no node; write it with `kubectl get nodes -o json`")
+        return [slo_node(item) for item in items]
+
+
+def listed(location: ClusterLocation, kind: Kind[T]) -> list[T]:
+    async def ask() -> list[T]:
+        items: list[T] = []
+        async with ApiClient(Credentials(location)) as api:
+            await Collection(api, kind).list(None, items.append)
+        return items
+
+    return asyncio.run(ask())
+
+
+def _texts(value: object) -> dict[str, str]:
+    texts = {}
+    for key, text in as_mapping(value).items():
+        with Inside(key):
+            if not isinstance(text, str | None):
+                raise InputError("must be text that holds JSON; in YAML, put `|` after the key")
+            texts[key] = text or ""
+    return texts
