@@ -128,8 +128,9 @@ class Leadership:
             async with asyncio.timeout_at(self._trusted_until if renewing else until):
                 lease = await self._write(spec)
         except (UnavailableError, AccessError, TimeoutError) as error:
-            if isinstance(error, AccessError) and not self._has_led:
-                raise
+            no_namespace = self._lease is None and getattr(error, "code", None) == HTTPStatus.NOT_FOUND
+            if not self._has_led and (no_namespace or isinstance(error, AccessError)):
+                raise UnavailableError(f"cannot write the lease {self._name}: {error}") from None
             self._note_failure(error)
             return False
         if self._clock() < self._free_at:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from resourcereader.kube.api import ApiClient
 from resourcereader.kube.failures import AccessError, StatusError
+from resourcereader.text import printable
 from resourcereader.workqueue import WorkQueue
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class Recorder:
                 "involvedObject": {"apiVersion": "v1", **subject._asdict()},
                 "type": severity,
                 "reason": reason,
-                "message": message[:_MAX_MESSAGE],
+                "message": printable(message)[:_MAX_MESSAGE],
                 "source": self._source,
                 "firstTimestamp": now,
                 "lastTimestamp": now,

@@ -33,6 +33,7 @@ class Rendering:
     ("key", "text", "complaint"),
     [
         (THRESHOLD, "", "is empty"),
+        (THRESHOLD, '{"clusterStratgy": {}}', "did you mean 'clusterStrategy'"),
         (THRESHOLD, '{"clusterStrategy": {},}', "line 1, column 2"),
         (THRESHOLD, "[]", "expected keys with values"),
         (THRESHOLD, "[" * 100_000, "nested too deeply"),
@@ -108,12 +109,12 @@ def test_an_entry_with_a_malformed_selector_is_passed_over_with_a_warning(select
     assert len(rendering.config.warnings) == (not matched)
 
 
-def test_unknown_fields_and_misspelt_keys_get_a_warning():
+def test_an_unknown_field_gets_a_warning_and_a_misspelt_key_is_refused():
     data = {THRESHOLD: layers({"enabled": True}), "cpu-brust-config": "{}", "colocation-config": "{}"}
     assert Rendering(data).config.warnings == (
         f"{THRESHOLD}: clusterStrategy.enabled: unknown field, ignored; did you mean 'enable'?",
-        "cpu-brust-config: unknown key, ignored; did you mean 'cpu-burst-config'?",
     )
+    assert Rendering(data).config.errors == {BURST: f"'cpu-brust-config' is unknown; did you mean '{BURST}'?"}
 
 
 def test_the_cache_says_whether_it_has_a_config_and_hands_out_immutable_ones():

@@ -16,6 +16,7 @@ from tests.support import one_message, run_cli
 PERCENT = f"{T}.cpuSuppressThresholdPercent"
 LEASE = f"{LEASES}/resourcereader-slo-controller"
 BANDWIDTH = "node.koordinator.sh/network-bandwidth"
+HELD_BY_ANOTHER = {"holderIdentity": "another", "leaseDurationSeconds": 600}
 TYPO = layers({"cpuSuppressThresholdPercent": 600})
 
 
@@ -194,10 +195,30 @@ def test_a_standby_takes_over_from_a_killed_leader_with_its_last_good_value(api,
     assert leads(standby)
 
 
+def test_a_standby_that_misses_a_good_version_takes_it_from_the_record(api, start):
+    api.create(node())
+    put_config(api, at_percent(50))
+    api.call("POST", LEASES, {"metadata": {"name": "resourcereader-slo-controller"}, "spec": HELD_BY_ANOTHER})
+    standby = start()
+    record = {"format": "1", "source-uid": api.call("GET", CONFIG_MAP)["metadata"]["uid"]} | at_percent(40)
+    body = {"metadata": {"name": "resourcereader-slo-last-good"}, "data": record}
+    api.call("POST", "/api/v1/namespaces/default/configmaps", body)
+    wait_for(lambda: standby.metric('informer_objects{resource="configmaps/last-good"}'))
+    put_config(api, {THRESHOLD: TYPO})
+    wait_for(lambda: "is 600" in standby.output)
+    api.call("PATCH", LEASE, {"spec": {"holderIdentity": None}})
+    reaches(api, {PERCENT: 40})
+
+
+def test_a_namespace_that_cannot_hold_the_lease_is_an_error(api, cluster):
+    result = run_cli("slo-controller", "--kubeconfig", cluster.kubeconfig, "--namespace", "nosuch")
+    assert 'namespaces "nosuch" not found' in one_message(result)
+
+
 def test_a_leader_whose_lease_is_taken_stops_writing(api, start):
     controller = start()
     wait_for(lambda: leads(controller))
-    api.call("PATCH", LEASE, {"spec": {"holderIdentity": "another", "leaseDurationSeconds": 600}})
+    api.call("PATCH", LEASE, {"spec": HELD_BY_ANOTHER})
     wait_for(lambda: "lost the lease" in controller.output)
     api.create(node())
     time.sleep(1)

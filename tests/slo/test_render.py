@@ -3,6 +3,7 @@ import json
 import pytest
 import yaml
 
+from lab.crds import NODE_SLOS
 from lab.objects import node
 from tests.slo.cases import BATCH, THRESHOLD, T, layers
 from tests.slo.support import config_map, put_config
@@ -55,6 +56,11 @@ def test_against_a_cluster_and_against_a_snapshot_the_same_nodes_are_affected(ap
     for source in (live, offline):
         assert rendered(*source, "--changed", new) == {"nodes": 2, "affected": {"b1": [change]}}
     assert run_cli("slo-render", *offline, "--changed", new).stdout.endswith("Nodes affected: 1 of 2\n")
+
+    put_config(api, {THRESHOLD: "{"})
+    stored = {"apiVersion": "slo.koordinator.sh/v1alpha1", "kind": "NodeSLO", "metadata": {"name": "b1"}}
+    api.call("POST", NODE_SLOS, stored | {"spec": {T: {"cpuSuppressThresholdPercent": 75}}})
+    assert change in rendered(*live, "--changed", new)["affected"]["b1"]
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from types import MappingProxyType
 
-from resourcereader.documents.fields import closest
 from resourcereader.errors import InputError, UnavailableError
 from resourcereader_server.slo.extensions import NO_CONFIGS, ExtensionConfigs, ExtensionRunner
-from resourcereader_server.slo.sections import MAX_WARNINGS, SPEC_FIELDS, UNSET, Section, parse_section
+from resourcereader_server.slo.sections import (
+    SPEC_FIELDS,
+    UNSET,
+    Section,
+    parse_section,
+    refuse_near_miss,
+)
 
 DEFAULT_NAME = "slo-controller-config"
 DEFAULT_NAMESPACE = "koordinator-system"
@@ -49,13 +54,14 @@ class ConfigCache:
         errors, warnings = {}, []
         for key in SPEC_FIELDS:
             try:
+                if key not in data:
+                    refuse_near_miss(key, data.keys() - SPEC_FIELDS.keys())
                 sections[key] = _parsed(key, data.get(key, UNSET), sections.get(key))
                 warnings += [f"{key}: {warning}" for warning in sections[key].warnings]
             except InputError as error:
                 errors[key] = str(error)
                 with suppress(InputError, KeyError):
                     sections[key] = _parsed(key, saved[key], sections.get(key))
-        warnings += _misspelt_keys(data)
         extensions = self._extensions.merge(
             before.extensions if before else NO_CONFIGS, data, warnings.append
         )
@@ -70,13 +76,3 @@ class ConfigCache:
 
 def _parsed(key: str, text: str, known: Section | None) -> Section:
     return known if known and known.text == text else parse_section(key, text)
-
-
-def _misspelt_keys(data: Mapping[str, str]) -> list[str]:
-    """Other keys belong to other controllers and to plugins, so only a near miss is worth a word."""
-    absent = SPEC_FIELDS.keys() - data.keys()
-    return [
-        f"{key}: unknown key, ignored; did you mean {meant!r}?"
-        for key in sorted(data.keys() - SPEC_FIELDS.keys())[:MAX_WARNINGS]
-        if (meant := closest(key, absent, cutoff=0.9))
-    ]

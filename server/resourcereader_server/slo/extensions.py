@@ -92,7 +92,7 @@ class ExtensionRunner:
     def _contained(self, name: str, report: Warn) -> Iterator[None]:
         try:
             yield
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self.failures[name] += 1
             report(f"failed, so its last result stays: {type(error).__name__}: {error}")
 

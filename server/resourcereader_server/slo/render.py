@@ -1,6 +1,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import click
@@ -8,7 +9,10 @@ import click
 from resourcereader.errors import InputError
 from resourcereader.kube.access import ClusterLocation
 from resourcereader.kube.config_maps import config_map_kind
+from resourcereader.kube.failures import MissingKindError
 from resourcereader.options import FILE, NAME, Parsed, kubeconfig_options
+from resourcereader.slo.defaults import Spec
+from resourcereader.slo.resource import NODE_SLOS
 from resourcereader.text import printable, quoted
 from resourcereader_clients.commands.options import output_option
 from resourcereader_clients.commands.output import new_table, print_data, print_rich
@@ -63,6 +67,8 @@ def slo_render(
         raise click.UsageError("only one file can come from standard input")
     if changed and (node or label or annotation):
         raise click.UsageError("--changed looks at every node; drop --node, --label and --annotation")
+    if snapshot and not (node or changed):
+        raise click.UsageError("--snapshot goes with --node or --changed")
     if path:
         written = config_map_in(path, slo_config_name)
     elif cluster:
@@ -73,6 +79,9 @@ def slo_render(
     nodes = _nodes(snapshot, cluster) if node or changed else []
     renderer = _Renderer()
     if changed:
+        if cluster and not path:
+            with suppress(MissingKindError):
+                renderer.stored = {each.key: each.spec() for each in listed(cluster, NODE_SLOS)}
         _show_effect(renderer, written, config_map_in(changed, slo_config_name), nodes, output)
         return
     renderer.load(written)
@@ -91,20 +100,25 @@ class _Renderer:
     def __init__(self) -> None:
         self._extensions = ExtensionRunner(installed_extensions())
         self._cache = ConfigCache(self._extensions)
+        self.stored: dict[str, Spec] = {}
+        """The cluster's NodeSLOs, which hold the last good values of a key that is refused."""
 
     def load(self, written: Written, *, forgiving: bool = False) -> None:
         config = self._cache.update(written.data)
         errors = [f"{key}: {error}" for key, error in config.errors.items()]
         if errors and not forgiving:
             raise InputError(f"{written.origin}: {'; '.join(errors)}")
+        basis = "what nodes have" if self.stored else "the defaults"
         for error in errors:
-            _warn(f"{written.origin}: {error}; comparing with that key's defaults")
+            _warn(f"{written.origin}: {error}; comparing with {basis}")
         for warning in () if forgiving else config.warnings:
             _warn(f"{written.origin}: {warning}")
 
     def spec_of(self, node: SloNode, *, quietly: bool = False) -> NodeSpec:
         warnings: list[str] = []
-        spec = node_spec(self._cache.config, node, self._extensions, None, warnings.append)
+        spec = node_spec(
+            self._cache.config, node, self._extensions, self.stored.get(node.name), warnings.append
+        )
         for warning in () if quietly else warnings:
             _warn(f"{node.name}: {warning}" if node.name else warning)
         return spec

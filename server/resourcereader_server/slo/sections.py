@@ -1,10 +1,10 @@
 """One key of the ConfigMap: the defaults, then the cluster's layer, then the first matching node entry."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from resourcereader.documents.fields import Fields, Inside, as_text, list_of
+from resourcereader.documents.fields import Fields, Inside, as_text, closest, list_of
 from resourcereader.documents.go_json import parse_json, respelt
 from resourcereader.documents.shapes import Record, Warn, frozen
 from resourcereader.errors import InputError
@@ -21,6 +21,7 @@ from resourcereader.slo.spec import (
     SYSTEM,
     THRESHOLD,
 )
+from resourcereader.text import quoted
 from resourcereader_server.slo.selectors import entry_selector
 
 MAX_NODE_ENTRIES = 5000
@@ -74,6 +75,10 @@ def parse_section(key: str, text: str) -> Section:
 
     entries_key = "nodeConfigs" if field == HOST_APPLICATIONS else "nodeStrategies"
     document = respelt({} if (parsed := parse_json(text)) is None else parsed, [entries_key])
+    known = respelt(document, (entries_key, "clusterStrategy", "applications"))
+    for part in (entries_key, "applications" if field == HOST_APPLICATIONS else "clusterStrategy"):
+        if part not in known:
+            refuse_near_miss(part, known.keys() - {entries_key, "clusterStrategy"})
     written = Fields({entries_key: document.pop(entries_key, None)})
     cluster = _cluster_outcome(field, document, warn)
     members = written.get(entries_key, list_of(lambda each: each, limit=MAX_NODE_ENTRIES), ())
@@ -82,6 +87,12 @@ def parse_section(key: str, text: str) -> Section:
         with Inside(entries_key), Inside(index):
             entries += _entry(field, cluster, member, f"{entries_key}[{index}]", warn)
     return Section(text, cluster, tuple(entries), tuple(warnings))
+
+
+def refuse_near_miss(absent: str, unknown: Collection[str]) -> None:
+    """Passing over a misspelt key or layer, like any unknown one, would send nodes back to the defaults."""
+    if written := closest(absent, unknown, cutoff=0.9):
+        raise InputError(f"{quoted(written)} is unknown; did you mean {absent!r}?")
 
 
 def _cluster_outcome(field: str, document: object, warn: Warn) -> Outcome:

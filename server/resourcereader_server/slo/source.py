@@ -61,7 +61,7 @@ class ConfigSource:
             return
         self._config_map = latest
         if self._cache.available:
-            self._update(with_saved=False)
+            self._update(with_saved=self.work is None)
 
     def _note_saved(self) -> None:
         """The leader's memory is never older than the record. Another replica's may be."""
@@ -97,8 +97,10 @@ class ConfigSource:
 
 def _complaints(config: SloConfig) -> set[tuple[str, str]]:
     """Each with its Event's reason."""
+    kept = "The key keeps its last good value."
+    unknown = "No good value is known, so nodes keep what they have and new ones get the defaults."
     refusals = {
-        ("SLOCfgUnmarshalFailed", f"{key}: {error}. The key keeps its last good value.")
+        ("SLOCfgUnmarshalFailed", f"{key}: {error}. {kept if key in config.sections else unknown}")
         for key, error in config.errors.items()
     }
     return refusals | {("SLOCfgIgnored", warning) for warning in config.warnings}
