@@ -3,14 +3,18 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from resourcereader_agent.host.open_file import OpenFile
+from resourcereader_agent.host.cpu_lists import Cpus, parse_cpus
+from resourcereader_agent.host.open_file import OpenFile, read_if_present
 from resourcereader_agent.objects import AgentPod
 
 _CLASS_FOLDERS = {"Guaranteed": (), "Burstable": ("burstable",), "BestEffort": ("besteffort",)}
 _SCOPE_PREFIXES = {"containerd": "cri-containerd-", "cri-o": "crio-", "docker": "docker-"}
+_SHARED_MOUNTS = {"cpu": ("cpu,cpuacct", "cpuacct,cpu")}
+_THROTTLED = re.compile(r"nr_throttled (\d+)")
 # Ids come from objects that users write, and must not lead anywhere else.
 _SAFE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")
 
@@ -83,23 +87,89 @@ class Cgroups:
     def __init__(self, host_root: Path, kubelet_root: str = "") -> None:
         self._mount = host_root / "sys/fs/cgroup"
         self._version = V2 if (self._mount / "cgroup.controllers").exists() else V1
+        self._mounts: dict[str, str] = {}
         self._parents = (
             *(part.removesuffix(".slice") for part in kubelet_root.split("/") if part),
             "kubepods",
         )
 
+    @property
+    def is_v2(self) -> bool:
+        return self._version is V2
+
+    def mount_of(self, controller: str) -> str:
+        if controller not in self._mounts:
+            names = ("",) if self.is_v2 else (controller, *_SHARED_MOUNTS.get(controller, ()))
+            paths = [str(self._mount / name) for name in names]
+            if (found := next(filter(os.path.isdir, paths), None)) is None:
+                return paths[0]
+            self._mounts[controller] = found
+        return self._mounts[controller]
+
     def of_pod(self, pod: AgentPod) -> Cgroup | None:
         return self._first(self._pod_folders(pod))
 
     def of_container(self, pod: AgentPod, name: str) -> Cgroup | None:
+        return self._first(self._container_folders(pod, name))
+
+    def of_folder(self, folder: str) -> Cgroup | None:
+        return self._first(iter([folder]))
+
+    def pod_folder(self, pod: AgentPod) -> str | None:
+        return self._existing(self._pod_folders(pod))
+
+    def container_folder(self, pod: AgentPod, name: str) -> str | None:
+        return self._existing(self._container_folders(pod, name))
+
+    def group_folder(self, qos_class: str) -> str | None:
+        """The parent of the pods of a Kubernetes class. Guaranteed's is also the parent of the other two."""
+        names = (*self._parents, *_CLASS_FOLDERS[qos_class])
+        return self._existing(iter(["/".join(names), _slices(names)]))
+
+    def below(self, controller: str, folder: str) -> list[str]:
+        """Every cgroup under this one, at any depth."""
+        mount, found, pending = self.mount_of(controller), [], [folder]
+        while pending:
+            parent = pending.pop()
+            # A directory with two links has no subdirectory, which spares listing its many files.
+            with suppress(FileNotFoundError, NotADirectoryError):
+                if os.lstat(path := f"{mount}/{parent}").st_nlink != 2:
+                    with os.scandir(path) as entries:
+                        children = [
+                            f"{parent}/{each.name}" for each in entries if each.is_dir(follow_symlinks=False)
+                        ]
+                    found += children
+                    pending += children
+        return found
+
+    def threads(self, folder: str) -> set[int]:
+        path = f"{self.mount_of('cpu')}/{folder}/{'cgroup.threads' if self.is_v2 else 'tasks'}"
+        # A thread outside the reader's PID namespace shows as 0.
+        return set(map(int, (read_if_present(path) or "").split())) - {0}
+
+    def throttled_periods(self, folder: str) -> int | None:
+        found = _THROTTLED.search(read_if_present(f"{self.mount_of('cpu')}/{folder}/cpu.stat") or "")
+        return int(found[1]) if found else None
+
+    def effective_cpus(self, folder: str) -> Cpus:
+        path = f"{self.mount_of('cpuset')}/{folder}/cpuset.cpus"
+        return parse_cpus(read_if_present(path) or read_if_present(f"{path}.effective") or "")
+
+    def _existing(self, folders: Iterator[str]) -> str | None:
+        mounts = {self.mount_of(controller) for controller in ("cpu", "cpuset", "memory")}
+        return next(
+            (each for each in folders if any(os.access(f"{mount}/{each}", os.F_OK) for mount in mounts)), None
+        )
+
+    def _container_folders(self, pod: AgentPod, name: str) -> Iterator[str]:
         runtime, _, identifier = pod.container_ids.get(name, "").partition("://")
         if not _SAFE_ID.fullmatch(identifier):
-            return None
+            return
         scope = (
             _SCOPE_PREFIXES.get(runtime, f"{runtime}-" if _SAFE_ID.fullmatch(runtime) else "") + identifier
         )
-        leaves = (identifier, f"{scope}.scope", scope)
-        return self._first(f"{folder}/{leaf}" for folder in self._pod_folders(pod) for leaf in leaves)
+        for folder in self._pod_folders(pod):
+            yield from (f"{folder}/{leaf}" for leaf in (identifier, f"{scope}.scope", scope))
 
     def _pod_folders(self, pod: AgentPod) -> Iterator[str]:
         if not _SAFE_ID.fullmatch(pod.cgroup_id):

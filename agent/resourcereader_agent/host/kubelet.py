@@ -2,13 +2,24 @@
 
 import json
 from pathlib import Path
+from typing import NamedTuple
+
+from resourcereader_agent.host.cpu_lists import Cpus, parse_cpus
 
 
-def pins_cpus(kubelet_folder: Path) -> bool:
-    """With no state the policy is `none`. State that cannot be read is taken as pinning, which lends less."""
+class CpuManager(NamedTuple):
+    static: bool = False
+    assigned: Cpus = frozenset()
+    """The CPUs that containers have to themselves."""
+
+
+def read_cpu_manager(kubelet_folder: Path) -> CpuManager:
+    """With no state the policy is `none`. State that cannot be read is taken as static, which lends less."""
     try:
-        return bool(json.loads((kubelet_folder / "cpu_manager_state").read_bytes())["policyName"] != "none")
+        state = json.loads((kubelet_folder / "cpu_manager_state").read_bytes())
+        lists = [cpus for pod in (state.get("entries") or {}).values() for cpus in pod.values()]
+        return CpuManager(state["policyName"] != "none", parse_cpus(",".join(lists)))
     except (FileNotFoundError, NotADirectoryError):
-        return False
-    except (OSError, ValueError, LookupError, TypeError):
-        return True
+        return CpuManager()
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return CpuManager(static=True)

@@ -1,15 +1,31 @@
-"""A small file that is read again and again."""
+"""Reading the kernel's small files."""
 
+import errno
 import os
 from pathlib import Path
 
 _CHUNK_BYTES = 16 << 10
+# The kernel hands out a long list about a page at a time, so only a read well under that is the last.
+_SHORT_BYTES = 3 << 10
+
+
+def read_if_present(path: str) -> str | None:
+    """Stripped. None if there is no such file, or its cgroup has just been removed."""
+    file = OpenFile(path)
+    try:
+        return file.read().decode(errors="replace").strip()
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ENODEV):
+            raise
+        return None
+    finally:
+        file.close()
 
 
 class OpenFile:
     """Keeps its descriptor, since opening a cgroup file costs more than reading it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | str) -> None:
         self.path = path
         self._descriptor: int | None = None
         self._replaceable = False
@@ -28,7 +44,7 @@ class OpenFile:
                 # Only where there is storage, as under a plain --host-root, can a file be renamed over.
                 self._replaceable = os.fstatvfs(self._descriptor).f_blocks > 0
             content = chunk = os.pread(self._descriptor, _CHUNK_BYTES, 0)
-            while len(chunk) == _CHUNK_BYTES:
+            while len(chunk) >= _SHORT_BYTES:
                 content += (chunk := os.pread(self._descriptor, _CHUNK_BYTES, len(content)))
             return content
         except OSError:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from resourcereader_agent.host.cpu_lists import parse_cpus
 from resourcereader_agent.host.open_file import OpenFile
 
 _TICK_NANOS = 10**9 // os.sysconf("SC_CLK_TCK")
@@ -43,7 +44,7 @@ class Procfs:
         if name != b"cpu" or len(ticks) < 5 or not newline:
             raise ValueError(f"{self._stat.path} does not begin with a whole cpu line")
         total, idle = sum(map(int, ticks)), int(ticks[3]) + int(ticks[4])
-        cpus = len(_ONE_CPU.findall(content)) or count_cpus(self._online.read_text())
+        cpus = len(_ONE_CPU.findall(content)) or len(parse_cpus(self._online.read_text())) or 1
         return CpuTime(total * _TICK_NANOS // cpus, (total - idle) * _TICK_NANOS)
 
     def memory_bytes(self) -> int:
@@ -57,9 +58,3 @@ class Procfs:
     def close(self) -> None:
         self._stat.close()
         self._meminfo.close()
-
-
-def count_cpus(cpu_list: str) -> int:
-    """From a list such as `0-3,8`."""
-    bounds = [part.split("-") for part in cpu_list.strip().split(",")]
-    return max(1, sum(int(part[-1]) - int(part[0]) + 1 for part in bounds))

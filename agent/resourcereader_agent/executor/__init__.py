@@ -1,0 +1,1 @@
+"""The one writer of cgroups, resctrl and sysctls, and the journal that can undo it."""

@@ -1,0 +1,152 @@
+"""Gives each file one strategy, skips what is already so, and undoes what is no longer wanted."""
+
+import logging
+import math
+import os
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from resourcereader_agent.executor.batch import Batch, Outcome, original_of
+from resourcereader_agent.executor.formats import Value
+from resourcereader_agent.executor.journal import Journal
+from resourcereader_agent.executor.kernel_files import KernelFiles
+from resourcereader_agent.executor.table import FILES, CgroupFile, Target
+from resourcereader_agent.executor.updates import Update
+
+log = logging.getLogger(__name__)
+
+DEFAULT_RECHECK_SECONDS = 60
+_MISSING_SECONDS = 5
+
+
+@dataclass(slots=True)
+class _Hold:
+    value: Value = None
+    check_at: float = -math.inf
+    leaving: bool = False
+    """No longer wanted, but not restored yet."""
+    failure: str = ""
+
+
+class Executor:
+    def __init__(
+        self,
+        files: KernelFiles,
+        journal: Journal,
+        *,
+        clock: Callable[[], float],
+        recheck_seconds: float = DEFAULT_RECHECK_SECONDS,
+        on_unsupported: Callable[[str, str], None] = lambda _what, _why: None,
+    ) -> None:
+        self.files = files
+        self.journal = journal
+        self.writes: Counter[str] = Counter()
+        self.failures: Counter[str] = Counter()
+        """Both by strategy."""
+        self._clock = clock
+        self._recheck_seconds = recheck_seconds
+        self._on_unsupported = on_unsupported
+        self._holds: defaultdict[str, dict[tuple[str, str], _Hold]] = defaultdict(dict)
+
+    def holders(self) -> list[str]:
+        """Those of an earlier run too."""
+        self._open(create=False)
+        return [strategy for strategy, holds in self._holds.items() if holds]
+
+    def holds(self, strategy: str, target: Target) -> bool:
+        self._open(create=False)
+        return target in self._holds[strategy]
+
+    def original(self, target: Target) -> str | None:
+        self._open(create=False)
+        current = self.files.read(target)
+        return None if current is None else original_of(self.journal, target, current)
+
+    def apply(
+        self,
+        strategy: str,
+        updates: Iterable[Update],
+        *,
+        direct: Collection[str] = (),
+        seize: bool = False,
+        restore_others: bool = False,
+    ) -> None:
+        """One leveled batch.
+
+        A value that was lately seen in place is not read again, unless its folder is in `direct`. A file
+        that another strategy holds is passed over, unless it is seized.
+        """
+        self._open(create=False)
+        holds, now = self._holds[strategy], self._clock()
+        wanted, due = set(), []
+        for update in updates:
+            wanted.add(key := update[1:3])
+            hold = holds.get(key)
+            if not hold or hold.value != update.value or now >= hold.check_at or update.folder in direct:
+                due.append(update)
+        leaving = [Target(*key) for key in holds.keys() - wanted] if restore_others else []
+        if due:
+            self._open(create=True)
+            due = [update for update in due if self._take(strategy, update[1:3], seize=seize)]
+        if due or leaving:
+            self._carry_out(strategy, due, leaving)
+
+    def _open(self, *, create: bool) -> None:
+        if self.journal.open(create=create):
+            for target, entry in self.journal.entries.items():
+                self._holds[entry.strategy][target] = _Hold()
+
+    def _take(self, strategy: str, key: tuple[str, str], *, seize: bool) -> bool:
+        for other, holds in self._holds.items():
+            if other != strategy and key in holds:
+                if not (seize or holds[key].leaving):
+                    return False
+                del holds[key]
+        self._holds[strategy].setdefault(key, _Hold()).leaving = False
+        return True
+
+    def _carry_out(self, strategy: str, due: Sequence[Update], leaving: Sequence[Target]) -> None:
+        batch, holds = Batch(self.files, self.journal), self._holds[strategy]
+        for update in due:
+            batch.add(strategy, update)
+        for target in leaving:
+            batch.restore(target, "restoring, as it is no longer wanted")
+        outcome = batch.carry_out()
+        self.writes += outcome.writes
+        self._report(strategy, outcome)
+        for update in due:
+            target = Target(update.file, update.folder)
+            hold = holds[target]
+            hold.value, hold.check_at = update.value, self._next_check(target, outcome)
+            hold.failure = outcome.failed.get(target, "")
+        for target in leaving:
+            del holds[target]
+        # What is still on record, or was changed to make way for something else, is restored when it can be.
+        for target in outcome.recorded | outcome.failed.keys():
+            if target in self.journal.entries and not any(target in each for each in self._holds.values()):
+                holds[target] = _Hold(leaving=True, failure=outcome.failed.get(target, ""))
+
+    def _next_check(self, target: Target, outcome: Outcome) -> float:
+        if target in outcome.failed:
+            return -math.inf
+        if target in outcome.missing:
+            return self._clock() + _MISSING_SECONDS
+        # Spread out, and early enough that the next round still falls within the limit.
+        return self._clock() + self._recheck_seconds * random.uniform(0.5, 0.9)
+
+    def _report(self, strategy: str, outcome: Outcome) -> None:
+        holds = self._holds[strategy]
+        for target, cause in outcome.failed.items():
+            self.failures[strategy] += 1
+            if target not in holds or holds[target].failure != cause:
+                log.warning("%s: cannot write %s of %r: %s; trying again", strategy, *target, cause)
+        for target in outcome.missing:
+            file, path = FILES[target.file], self.files.path(target)
+            if not isinstance(file, CgroupFile):
+                self._on_unsupported(" ".join(target).strip(), f"the kernel does not offer it at {path}")
+            elif not file.vendor and os.path.isdir(os.path.dirname(path)):  # noqa: PTH112, PTH120 (never raise)
+                self._on_unsupported(
+                    target.file, f"the kernel has no {path.rpartition('/')[2]} in its cgroups"
+                )

@@ -1,0 +1,162 @@
+"""What each file held before the agent wrote it.
+
+The file is JSON lines: a header, then batches of records, a later one replacing an earlier. A batch
+is appended before the writes that it announces, so a last line that was cut short announces nothing. When the
+file has grown, a fresh one is renamed over it.
+"""
+
+import fcntl
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from resourcereader.errors import InputError, UnavailableError
+from resourcereader.text import os_reason
+from resourcereader_agent.executor.table import FILES, Target
+from resourcereader_agent.host.open_file import read_if_present
+
+VERSION = 1
+FILE_NAME = "journal.jsonl"
+MAX_MIB = 64
+_SLACK_BYTES = 256 << 10
+
+
+class Entry(msgspec.Struct, frozen=True):
+    strategy: str
+    owner: str
+    original: str
+    written: tuple[str, ...]
+    """The values that the agent may have left. Any other was put there by somebody else."""
+
+
+class _Header(msgspec.Struct):
+    version: int
+    boot: str = ""
+
+
+class _Record(msgspec.Struct):
+    file: str
+    folder: str
+    entry: Entry | None
+
+
+class Journal:
+    """With no folder it is kept in memory alone."""
+
+    def __init__(self, folder: Path | None, host_root: Path) -> None:
+        self.durable = True
+        """Cleared for a dry run of a journal that has been loaded."""
+        self._path = folder / FILE_NAME if folder else None
+        self._boot = read_if_present(str(host_root / "proc/sys/kernel/random/boot_id")) or ""
+        self._entries: dict[Target, Entry] = {}
+        self._lock: int | None = None
+        self._append_room = 0
+        """Bytes that may be appended before the file is written afresh."""
+
+    @property
+    def entries(self) -> Mapping[Target, Entry]:
+        return self._entries
+
+    def open(self, *, create: bool) -> bool:
+        """Locks the journal and loads it, once. True if this call did so."""
+        if self._path is None or self._lock is not None:
+            return False
+        try:
+            if not (create or self._path.exists()):
+                return False
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._lock = os.open(self._path.parent, os.O_RDONLY | os.O_CLOEXEC)
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._entries = _load(self._path, self._boot)
+        except (OSError, InputError) as error:
+            self.close()
+            raise _unusable(self._path, error) from None
+        return True
+
+    def close(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def record(self, changes: Mapping[Target, Entry | None], *, or_forget: bool = False) -> None:
+        """If it raises, the changes are in memory alone, or with `or_forget` not even there."""
+        changes = {target: entry for target, entry in changes.items() if self._entries.get(target) != entry}
+        if not changes:
+            return
+        before = {target: self._entries.get(target) for target in changes}
+        _update(self._entries, changes)
+        try:
+            if self._path is not None and self.durable:
+                self._store(self._path, _line(changes))
+        except OSError as error:
+            self._append_room = 0
+            if or_forget:
+                _update(self._entries, before)
+            raise _unusable(self._path, error) from None
+
+    def _store(self, path: Path, line: bytes) -> None:
+        # No fsync here: the page cache outlives the process, and the values do not outlive the kernel.
+        if self._entries and len(line) <= self._append_room and path.exists():
+            with path.open("ab") as stream:
+                stream.write(line)
+            self._append_room -= len(line)
+            return
+        content = msgspec.json.encode(_Header(VERSION, self._boot)) + b"\n" + _line(self._entries)
+        fresh = path.with_suffix(".new")
+        try:
+            with fresh.open("wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            fresh.replace(path)
+        finally:
+            with suppress(OSError):
+                fresh.unlink()
+        self._append_room = len(content) + _SLACK_BYTES
+
+
+def _line(changes: Mapping[Target, Entry | None]) -> bytes:
+    return msgspec.json.encode([_Record(*target, entry) for target, entry in changes.items()]) + b"\n"
+
+
+def _update(entries: dict[Target, Entry], changes: Mapping[Target, Entry | None]) -> None:
+    for target, entry in changes.items():
+        if entry is None:
+            entries.pop(target, None)
+        else:
+            entries[target] = entry
+
+
+def _load(path: Path, boot: str) -> dict[Target, Entry]:
+    entries: dict[Target, Entry] = {}
+    if not path.exists():
+        return entries
+    if path.stat().st_size > MAX_MIB << 20:
+        raise InputError(f"is larger than the limit of {MAX_MIB} MiB")
+    first, *batches = path.read_bytes().split(b"\n")
+    number = 1
+    try:
+        header = msgspec.json.decode(first, type=_Header)
+        if header.version != VERSION:
+            raise InputError(f"has format version {header.version}; use the release that wrote it")
+        if boot and header.boot not in ("", boot):
+            return entries
+        # The first batch came with the header, in one step, so only a later one can have been cut short.
+        for line in batches[:-1] or batches or [b""]:
+            number += 1
+            records = msgspec.json.decode(line, type=list[_Record])
+            if unknown := {record.file for record in records} - FILES.keys():
+                raise InputError(f"line {number}: names the unknown file {min(unknown)!r}")
+            _update(entries, {Target(record.file, record.folder): record.entry for record in records})
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"line {number}: is damaged ({error}); move it away to start afresh") from None
+    return entries
+
+
+def _unusable(path: Path | None, error: Exception) -> UnavailableError:
+    if isinstance(error, BlockingIOError):
+        return UnavailableError(f"{path}: is in use by a running agent")
+    return UnavailableError(f"{path}: {os_reason(error) if isinstance(error, OSError) else error}")

@@ -1,0 +1,49 @@
+"""Remembers where each pod's cgroups are."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from resourcereader.changes import Change
+from resourcereader_agent.host.cgroups import Cgroups
+from resourcereader_agent.objects import AgentPod
+
+_SEARCH_SECONDS = 0.2
+
+
+class PodCgroups(NamedTuple):
+    folder: str
+    containers: Mapping[str, str]
+    """Folders by name, of those that have started and not ended."""
+
+
+class _Found(NamedTuple):
+    pod: AgentPod
+    cgroups: PodCgroups | None
+    search_at: float | None
+    """None once nothing is missing."""
+
+
+class Places:
+    def __init__(self, cgroups: Cgroups, clock: Callable[[], float]) -> None:
+        self._cgroups = cgroups
+        self._clock = clock
+        self._found: dict[str, _Found] = {}
+
+    def of(self, pod: AgentPod) -> PodCgroups | None:
+        found = self._found.get(pod.uid)
+        if not found or found.pod is not pod or (found.search_at and self._clock() >= found.search_at):
+            found = self._found[pod.uid] = self._search(pod)
+        return found.cgroups
+
+    def forget(self, changes: Sequence[Change[AgentPod]]) -> None:
+        for old, new in changes:
+            if old is not None and new is None:
+                self._found.pop(old.uid, None)
+
+    def _search(self, pod: AgentPod) -> _Found:
+        again = self._clock() + _SEARCH_SECONDS
+        if (folder := self._cgroups.pod_folder(pod)) is None:
+            return _Found(pod, None, again)
+        live = [each.name for each in pod.containers if each.name in pod.container_ids and not each.ended]
+        containers = {name: path for name in live if (path := self._cgroups.container_folder(pod, name))}
+        return _Found(pod, PodCgroups(folder, containers), again if len(containers) < len(live) else None)
