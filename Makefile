@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 
-.PHONY: demo install test lint bench format stubs lock clean
+.PHONY: demo install test test-cgroup-v2 lint bench format stubs lock clean
 
 demo: install
 	@$(BIN)/resourcereader demo
@@ -16,6 +16,9 @@ install: $(VENV)/.runtime
 test: lint
 	$(BIN)/python -m lab.programs
 	$(BIN)/python -m pytest $(ARGS)
+
+test-cgroup-v2: $(VENV)/.dev
+	$(BIN)/python -m lab.virtual_machine -m kernel tests/qos $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -47,6 +47,8 @@ def run(folder: Path) -> Iterator[Figure]:
                 token,
                 "--host-root",
                 tree.host_root,
+                "--state-dir",
+                folder / "state",
             )
             with Daemon(folder, "agent", *shared, *flags) as agent:
                 agent.wait_until_ready()

@@ -1,8 +1,10 @@
 """Wires the agent's parts together. It knows nothing of where its view comes from."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from resourcereader.address import Address
 from resourcereader.plugins import load_plugins
@@ -22,10 +24,17 @@ from resourcereader_agent.lending.resources_probe import ResourcesProbe
 from resourcereader_agent.metric_cache import OWNERS
 from resourcereader_agent.plugins import ENTRY_POINTS, PluginContext
 from resourcereader_agent.pod_probe import PodProbe
+from resourcereader_agent.qos.context import StrategyContext
+from resourcereader_agent.qos.manager import QosManager
+from resourcereader_agent.qos.options import QosOptions
+from resourcereader_agent.qos.plugins import QosPlugins
+from resourcereader_agent.qos.strategies.factories import built_in_factories
 from resourcereader_agent.queues import EventQueues, feature_gate
 from resourcereader_agent.sampler import Host, Sampler
 from resourcereader_agent.view import NodeView
 from resourcereader_clients.publisher import Publisher
+
+log = logging.getLogger(__name__)
 
 DEFAULT_RATIO = 60
 
@@ -41,27 +50,32 @@ class AgentSettings:
     cpu_pressure_seconds: float = DEFAULT_CPU_SECONDS
     features: str = "*"
     dry_run: bool = False
+    state_dir: Path | None = None
+    """With None, the journal ends with the process."""
+    qos: QosOptions = field(default_factory=QosOptions)
+    qos_plugins: QosPlugins = field(default_factory=QosPlugins)
 
 
 class Agent:
     def __init__(self, settings: AgentSettings, actions: Actions) -> None:
-        self.view = view = NodeView()
+        self.view = view = NodeView(settings.qos.allows)
         self.sampler = sampler = Sampler(view, settings.host)
         self.pressure = pressure = Pressure({CPU: settings.cpu_pressure_seconds, MEMORY: MEMORY_SECONDS})
-        self.evictor = Evictor(view, actions)
+        self.evictor = Evictor(view, actions, give_grace=settings.qos.only_evict_by_api)
         self.writer = writer = NodeWriter(view, actions)
         servers = () if settings.dry_run else settings.servers
         self.publisher = Publisher(servers, token_file=settings.token_file, tls=settings.tls)
         self.queues = EventQueues(feature_gate(settings.features))
         self._settings = settings
         self._actions = actions
+        self.qos = self._qos_manager(settings)
 
         # Probes wake in this order, so the tick that finds pressure also withdraws the loan.
         utilization, resources, pods = map(
             self.queues.queue, (NODE_UTILIZATION_SYNC, NODE_RESOURCES_SYNC, PODS_SYNC)
         )
         utilization.add_probe(PressureProbe(view, sampler, pressure, writer, utilization))
-        utilization.add_handler(Eviction(view, sampler, pressure, self.evictor))
+        utilization.add_handler(Eviction(view, sampler.cache, pressure, self.qos.context.relief))
         self.resources = resources.add_probe(
             ResourcesProbe(view, sampler, pressure, resources, ratio=settings.ratio)
         )
@@ -79,7 +93,7 @@ class Agent:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with running(self.publisher.run()):
-            async with running(self.sampler.run(), self.queues.run(), self.writer.work.run()):
+            async with running(self.sampler.run(), self.queues.run(), self.writer.work.run(), self.qos.run()):
                 yield
             await self.publisher.withdraw()
 
@@ -90,16 +104,37 @@ class Agent:
         if view.node is None:
             return f"there is no node {self._settings.node_name}; check --node-name"
         if view.config is None:
-            return view.config_error
+            return view.config_error or "; ".join(view.slo_errors.values())
         return (
             None
             if self.sampler.cache.latest(OWNERS)
             else self.sampler.failure or "the node has no fresh measurement"
         )
 
+    def _qos_manager(self, settings: AgentSettings) -> QosManager:
+        context = StrategyContext(
+            settings.qos,
+            view=self.view,
+            sampler=self.sampler,
+            pressure=self.pressure,
+            evictor=self.evictor,
+            host=settings.host,
+            state_dir=settings.state_dir,
+            dry_run=settings.dry_run,
+            admits=feature_gate(settings.features),
+            grey_controls=settings.qos_plugins.grey_controls,
+        )
+        factories, off = built_in_factories(), set()
+        for name, extension in settings.qos_plugins.extensions.items():
+            if factories.setdefault(name, extension.factory) is not extension.factory:
+                log.error("the extension %s has a built-in strategy's name; going on without it", name)
+            elif not settings.qos.qos_extension_plugins.get(name, extension.on_by_default):
+                off.add(name)
+        return QosManager(settings.qos, context, factories, switched_off=frozenset(off))
+
     def _apply(self, config: AgentConfig) -> None:
         self.queues.refresh(config)
-        if config.colocation and self.view.node and not self.view.config_error:
+        if config.colocation and self.view.node and not (self.view.config_error or self.view.slo_errors):
             self._actions.record(
                 self.view.node, "Normal", "ConfigApplySuccess", "The agent's configuration was applied"
             )

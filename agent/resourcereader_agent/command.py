@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,13 +19,16 @@ from resourcereader.tasks import run_until_signalled
 from resourcereader.tls import Tls
 from resourcereader_agent.agent import DEFAULT_RATIO, AgentSettings
 from resourcereader_agent.daemon import running_agent
+from resourcereader_agent.host_options import host_options
 from resourcereader_agent.lending.pressure import DEFAULT_CPU_SECONDS
+from resourcereader_agent.qos.flags import ExtensibleCommand, parse_qos_options, qos_options
+from resourcereader_agent.qos.plugins import QosPlugins
 from resourcereader_agent.sampler import Host
 
 PROJECTED_TOKEN = "/var/run/secrets/resourcereader/token"
 
 
-@click.command()
+@click.command(cls=ExtensibleCommand)
 @click.option(
     "--node-name",
     type=OBJECT_NAME,
@@ -45,24 +49,7 @@ PROJECTED_TOKEN = "/var/run/secrets/resourcereader/token"
 )
 @click.option("--token-file", type=FILE, help=f"The token to publish with.  [default: {PROJECTED_TOKEN}]")
 @tls_options("tls", "the servers")
-@click.option(
-    "--host-root",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    default="/",
-    help="Holds the node's proc/ and sys/.",
-)
-@click.option(
-    "--kubelet-dir", metavar="DIR", default="/var/lib/kubelet", help="The kubelet's state, under --host-root."
-)
-@click.option(
-    "--kube-cgroup-root", metavar="PATH", default="", help="The kubelet's --cgroup-root, if it has one."
-)
-@click.option(
-    "--state-dir",
-    metavar="DIR",
-    expose_value=False,
-    help="Accepted, and not written to: the Node holds all state.",
-)
+@host_options
 @click.option(
     "--oversubscription-ratio",
     type=click.IntRange(1, 100),
@@ -79,8 +66,12 @@ PROJECTED_TOKEN = "/var/run/secrets/resourcereader/token"
     "--supported-features", metavar="LIST", default="*", help="Handlers to run, such as '*,-Eviction'."
 )
 @click.option("--dry-run", is_flag=True, help="Log each decision; change and publish nothing.")
+@qos_options
 @daemon_options
+@click.pass_obj
 def agent(
+    plugins: QosPlugins,
+    /,
     *,
     node_name: str,
     kubeconfig: str | None,
@@ -99,10 +90,12 @@ def agent(
     http_listen: Address | None,
     log_format: str,
     log_level: str,
+    state_dir: Path,
+    **qos: Any,
 ) -> None:
-    """Lend this node's idle capacity, and take it back under pressure.
+    """Lend this node's idle capacity, protect its owners' pods, and take the loan back under pressure.
 
-    Does nothing to a node without the label volcano.sh/oversubscription=true.
+    Does nothing until the node opts in, by one of Volcano's labels or through its NodeSLO.
     """
     configure_logs(log_format, log_level)
     settings = AgentSettings(
@@ -115,6 +108,9 @@ def agent(
         cpu_pressure_seconds=cpu_pressure_seconds,
         features=supported_features,
         dry_run=dry_run,
+        state_dir=state_dir,
+        qos=parse_qos_options(qos, plugins),
+        qos_plugins=plugins,
     )
     location = ClusterLocation(kubeconfig=kubeconfig, context=context)
     run_until_signalled(

@@ -1,25 +1,34 @@
-"""The configuration in force: the ConfigMap's sections, under the node's labels and annotations."""
+"""The configuration in force: the ConfigMap, the node's labels and annotations, and its NodeSLO."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from resourcereader.errors import InputError
 from resourcereader.resources import CPU, MEMORY
+from resourcereader.slo.defaults import Spec
+from resourcereader.slo.spec import THRESHOLD
+from resourcereader_agent.eviction_triggers import Triggers, triggers_of
 from resourcereader_agent.objects import AgentNode
+from resourcereader_agent.slo_config import NO_SLO
 from resourcereader_agent.volcano_config import DEFAULTS, Sections, Warn, as_integer
 
 OPT_IN_LABEL = "volcano.sh/oversubscription"
 RESOURCES = (CPU, MEMORY)
-_TRUE = ("1", "t", "T", "true", "True", "TRUE")
+TRUE = ("1", "t", "T", "true", "True", "TRUE")
+_USAGE_GATES = {CPU: ("CPUEvict",), MEMORY: ("MemoryEvict",)}
 _SECTION_NAMES = {CPU: "CPU", MEMORY: "Memory"}
 
 
 @dataclass(frozen=True, slots=True)
 class Watermarks:
-    """Percentages of allocatable."""
+    """Percentages of allocatable, or if they are the NodeSLO's, of capacity."""
 
     low: int
     high: int
+    from_node_slo: bool = False
+
+    def whole(self, node: AgentNode, resource: str) -> int:
+        return (node.capacity if self.from_node_slo else node.allocatable).get(resource, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,11 +42,32 @@ class AgentConfig:
     watermarks: Mapping[str, Watermarks]
     sections: Sections
     """The merged ConfigMap, by section."""
+    slo: Spec = field(default_factory=lambda: NO_SLO)
+    """The spec of the node's NodeSLO, over the defaults."""
+    triggers: Triggers = field(default_factory=lambda: Triggers(bands={}, highest_priority={}))
+
+    def eviction_thresholds(self, node: AgentNode, resource: str) -> list[tuple[int, int]]:
+        """Each level of usage at which borrowers start to go, as a percentage and what that is of."""
+        marks, bands = self.watermarks[resource], self.triggers.bands
+        percents = [bands[gate].start for gate in _USAGE_GATES[resource] if gate in bands]
+        if resource == CPU and "BECPUEvict" in bands:
+            # What is lent beyond the suppression threshold starves, and is evicted for that.
+            percents.append(self.slo[THRESHOLD]["cpuSuppressThresholdPercent"])
+        return [
+            (marks.high, marks.whole(node, resource)),
+            *((each, node.capacity[resource]) for each in percents),
+        ]
 
 
-def config_of(sections: Sections, node: AgentNode, warn: Warn) -> AgentConfig:
-    opted_in = node.labels.get(OPT_IN_LABEL) in _TRUE
-    colocation = opted_in or node.labels.get("volcano.sh/colocation") in _TRUE
+def config_of(
+    sections: Sections,
+    node: AgentNode,
+    warn: Warn,
+    slo: Spec = NO_SLO,
+    allows: Callable[[str], bool] = lambda _: True,
+) -> AgentConfig:
+    opted_in = node.labels.get(OPT_IN_LABEL) in TRUE
+    colocation = opted_in or node.labels.get("volcano.sh/colocation") in TRUE
     if sections["nodeLabelConfig"]["nodeOverSubscriptionEnable"] and not opted_in:
         warn(f"nodeLabelConfig has no effect; a node opts in by the label {OPT_IN_LABEL}=true")
     lending = sections["overSubscriptionConfig"]
@@ -45,12 +75,20 @@ def config_of(sections: Sections, node: AgentNode, warn: Warn) -> AgentConfig:
         node.annotations.get("volcano.sh/oversubscription-types", "").strip()
         or lending["overSubscriptionTypes"]
     )
+    watermarks, triggers = (
+        _annotated_watermarks(node, warn) or _watermarks(sections),
+        triggers_of(slo, allows, warn),
+    )
+    if band := triggers.bands.get("BEMemoryEvict"):
+        watermarks[MEMORY] = Watermarks(band.aim, band.start, from_node_slo=True)
     return AgentConfig(
+        slo=slo,
+        triggers=triggers,
         opted_in=opted_in,
         colocation=colocation,
         lending=opted_in and lending["enable"],
         lent_resources=frozenset(each.strip() for each in types.split(",")) & frozenset(RESOURCES),
-        watermarks=_annotated_watermarks(node, warn) or _watermarks(sections),
+        watermarks=watermarks,
         sections={
             **sections,
             "nodeLabelConfig": {"nodeColocationEnable": colocation, "nodeOverSubscriptionEnable": opted_in},

@@ -5,8 +5,7 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from resourcereader.changes import Change
 from resourcereader.kube.failures import StatusError
@@ -22,16 +21,11 @@ UNSURE_SECONDS = 5
 KILL_SECONDS = 5
 
 
-class Candidate(NamedTuple):
-    pod: AgentPod
-    usage: int
-    """Of the resource that is short."""
-
-
 class Evictor:
-    def __init__(self, view: NodeView, actions: Actions) -> None:
+    def __init__(self, view: NodeView, actions: Actions, *, give_grace: bool = True) -> None:
         self.outcomes: Counter[str] = Counter({"evicted": 0, "refused": 0})
         self._actions = actions
+        self._give_grace = give_grace
         self._clock = asyncio.get_running_loop().time
         self._grace_ends: dict[str, float] = {}
         self._refused_until: dict[str, float] = {}
@@ -49,15 +43,11 @@ class Evictor:
             return -KILL_SECONDS < self._grace_ends[pod.uid] - now <= within
         return pod.deleted_by is not None and -KILL_SECONDS < pod.deleted_by - time.time() <= within
 
-    def choose(self, candidates: Iterable[Candidate]) -> Candidate | None:
-        """The lowest priority, and then the highest usage."""
-        allowed = (each for each in candidates if self._may_evict(each.pod))
-        return min(allowed, key=lambda each: (each.pod.priority, -each.usage, each.pod.key), default=None)
-
-    async def evict(self, pod: AgentPod, reason: str, *, longest_grace: int | None = None) -> None:
-        """After a refusal, `choose` passes the pod over for a while. Raises if the outcome is unknown."""
-        if not self._may_evict(pod):
-            return
+    async def evict(self, pod: AgentPod, reason: str, *, longest_grace: int | None = None) -> bool:
+        """After a refusal, the pod may not be evicted for a while. Raises if the outcome is unknown."""
+        if not self.may_evict(pod):
+            return False
+        longest_grace = longest_grace if self._give_grace else 0
         grace = pod.grace_seconds if longest_grace is None else min(pod.grace_seconds, longest_grace)
         # Set before the call, so that pressure on another resource cannot pick the same pod meanwhile.
         self._asking.add(pod.uid)
@@ -68,6 +58,7 @@ class Evictor:
             self.outcomes["refused"] += 1
             self._actions.record(pod, "Warning", "EvictionFailed", f"Not evicted, though {reason}: {error}")
             self._remember(self._refused_until, pod, RETRY_REFUSED_SECONDS)
+            return False
         except Exception as error:
             self._actions.record(pod, "Warning", "EvictionFailed", f"Perhaps not evicted: {error}")
             # It may have gone through, so nobody goes in its place until the watch has had time to tell.
@@ -79,6 +70,7 @@ class Evictor:
             self.outcomes["evicted"] += 1
             self._actions.record(pod, "Warning", "Evicted", f"Evicted because {reason}")
             self._remember(self._grace_ends, pod, grace)
+            return True
         finally:
             self._asking.discard(pod.uid)
 
@@ -86,7 +78,7 @@ class Evictor:
         if pod.uid in self._view.pods:
             deadlines[pod.uid] = self._clock() + seconds
 
-    def _may_evict(self, pod: AgentPod) -> bool:
+    def may_evict(self, pod: AgentPod) -> bool:
         spared = (
             pod.is_critical
             or pod.deleted_by is not None

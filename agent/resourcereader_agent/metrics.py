@@ -11,6 +11,7 @@ from resourcereader.resources import CPU, MEMORY
 from resourcereader.workqueue import WorkQueue
 from resourcereader_agent.agent import Agent
 from resourcereader_agent.metric_cache import NODE, OWNERS
+from resourcereader_agent.qos.manager import QosManager
 
 
 def agent_metrics(agent: Agent, informers: Sequence[Informer[Any]]) -> Iterator[Metric]:
@@ -33,10 +34,34 @@ def agent_metrics(agent: Agent, informers: Sequence[Informer[Any]]) -> Iterator[
         "agent_evictions_total", "Attempts that had an answer.", ["outcome"], agent.evictor.outcomes.items()
     )
     yield family(
-        "agent_config_valid", "0 while the ConfigMap is refused.", [], [(not agent.view.config_error,)]
+        "agent_config_valid",
+        "0 while the ConfigMap or a part of the NodeSLO is refused.",
+        [],
+        [(not (agent.view.config_error or agent.view.slo_errors),)],
     )
     yield family(
         "agent_servers", "Replicas that take this node's reports.", [], [(agent.publisher.connected,)]
     )
+    yield from _qos_metrics(agent.qos)
     yield from queue_metrics(queues)
     yield from informer_metrics(informers)
+
+
+def _qos_metrics(manager: QosManager) -> Iterator[Metric]:
+    context, by_strategy = manager.context, ["strategy"]
+    failures = {**manager.failures, **(manager.failures + context.policies.failures)}
+    unsupported = [(feature, 1) for feature in context.unsupported]
+    yield family("agent_strategy_enabled", "1 while it is on.", by_strategy, manager.enabled.items())
+    yield family(
+        "agent_strategy_failures_total", "Rounds and plugin calls that failed.", by_strategy, failures.items()
+    )
+    yield family(
+        "agent_writes_total", "Writes to kernel files.", by_strategy, context.executor.writes.items()
+    )
+    yield family(
+        "agent_write_failures_total", "Those that failed.", by_strategy, context.executor.failures.items()
+    )
+    yield family(
+        "agent_changed_files", "Files in the journal.", [], [(len(context.executor.journal.entries),)]
+    )
+    yield family("agent_unsupported", "What is asked for and cannot be done.", ["feature"], unsupported)

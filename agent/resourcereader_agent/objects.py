@@ -1,4 +1,4 @@
-"""What the agent keeps of its node, its pods and its ConfigMap."""
+"""What the agent keeps of its node and its pods."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ import msgspec
 from resourcereader.changes import object_key
 from resourcereader.kube.json_objects import fill
 from resourcereader.kube.nodes_and_pods import node_record
-from resourcereader.kube.pod_requests import effective_request
+from resourcereader.kube.pod_requests import effective_request, nanos_of
 from resourcereader.live_reports import AGENT_LABEL
-from resourcereader.resources import BATCH_OVERLAPS, Amounts
-from resourcereader.wire.kubernetes_pb2 import Node, Pod
+from resourcereader.resources import BATCH_OVERLAPS, CPU, HUGEPAGES_PREFIX, MEMORY, Amounts, scheduler_units
+from resourcereader.wire.kubernetes_pb2 import Container, Node, Pod
 
 EVICTING_TAINT = "volcano.sh/offline-job-evicting"
 CONFIG_MAP = "volcano-agent-configuration"
@@ -35,10 +35,22 @@ class AgentNode:
     allocatable: Amounts
     tainted: bool
     """With the evicting taint."""
+    capacity: Amounts
+    """CPU, and the memory outside huge pages, which usage leaves out too."""
 
     @property
     def marked(self) -> bool:
         return self.labels.get(AGENT_LABEL) == "true"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AgentContainer:
+    name: str
+    requests: Amounts
+    limits: Amounts
+    runs_first: bool
+    """An init container that is not a sidecar."""
+    ended: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -59,6 +71,9 @@ class AgentPod:
     grace_seconds: int
     deleted_by: float | None
     """If the pod is terminating, when its grace period ends, in seconds since the epoch."""
+    containers: tuple[AgentContainer, ...] = ()
+    phase: str = ""
+    resizing: bool = False
 
     @property
     def key(self) -> str:
@@ -90,7 +105,10 @@ class AgentPod:
 
 def agent_node(raw: bytes) -> AgentNode:
     item = msgspec.json.decode(raw)
-    record = node_record(fill(Node(), item))
+    node = fill(Node(), item)
+    record = node_record(node)
+    capacity = {**record.allocatable, **_amounts(node.status.capacity)}
+    huge = sum(units for name, units in capacity.items() if name.startswith(HUGEPAGES_PREFIX))
     return AgentNode(
         key=record.key,
         uid=record.uid,
@@ -98,6 +116,7 @@ def agent_node(raw: bytes) -> AgentNode:
         annotations=_annotations(item),
         allocatable=record.allocatable,
         tainted=any(taint.key == EVICTING_TAINT for taint in record.taints),
+        capacity={CPU: capacity.get(CPU, 0), MEMORY: max(0, capacity.get(MEMORY, 0) - huge)},
     )
 
 
@@ -110,6 +129,8 @@ def agent_pod(raw: bytes) -> AgentPod:
         item["metadata"].get("deletionTimestamp"),
     )
     containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+    conditions = {each.get("type") for each in status.get("conditions", ()) if each.get("status") == "True"}
+    ended = {each["name"] for each in containers if "terminated" in each.get("state", {})}
     return AgentPod(
         name=pod.metadata.name,
         namespace=pod.metadata.namespace,
@@ -119,14 +140,34 @@ def agent_pod(raw: bytes) -> AgentPod:
         requests=effective_request(pod),
         qos_class=status.get("qosClass", ""),
         priority=spec.get("priority", 0),
-        ready=any(
-            each.get("type") == "Ready" and each.get("status") == "True"
-            for each in status.get("conditions", ())
-        ),
+        ready="Ready" in conditions,
         container_ids={each["name"]: each["containerID"] for each in containers if each.get("containerID")},
         grace_seconds=spec.get("terminationGracePeriodSeconds", _DEFAULT_GRACE_SECONDS),
         deleted_by=datetime.fromisoformat(deleted_by).timestamp() if deleted_by else None,
+        containers=(
+            *(
+                _container(each, ended, runs_first=each.restartPolicy != "Always")
+                for each in pod.spec.initContainers
+            ),
+            *(_container(each, ended, runs_first=False) for each in pod.spec.containers),
+        ),
+        phase=pod.status.phase,
+        resizing="PodResizeInProgress" in conditions or status.get("resize") == "InProgress",
     )
+
+
+def _container(container: Container, ended: set[str], *, runs_first: bool) -> AgentContainer:
+    return AgentContainer(
+        name=container.name,
+        requests=_amounts(container.resources.requests),
+        limits=_amounts(container.resources.limits),
+        runs_first=runs_first,
+        ended=container.name in ended,
+    )
+
+
+def _amounts(quantities: Any) -> Amounts:
+    return {name: scheduler_units(name, nanos) for name, nanos in nanos_of(quantities).items()}
 
 
 def _annotations(item: Any) -> dict[str, str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from resourcereader.changes import Change
 from resourcereader_agent.host.cgroups import Cgroups
-from resourcereader_agent.host.kubelet import pins_cpus
+from resourcereader_agent.host.kubelet import read_cpu_manager
 from resourcereader_agent.host.procfs import CpuTime, Procfs
 from resourcereader_agent.meter import Meter
 from resourcereader_agent.metric_cache import NODE, OWNERS, MetricCache, Usage
@@ -22,6 +22,7 @@ TICK_SECONDS = 0.25
 # A pod's processes can outlive its object, and until they end they are not the owners'.
 LINGER_SECONDS = 15
 _KUBELET_TICKS = 40
+_FOLDER_SECONDS = 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,10 @@ class Host:
     root: Path
     kubelet_folder: str = "/var/lib/kubelet"
     kubelet_cgroup_root: str = ""
+
+    @property
+    def kubelet_path(self) -> Path:
+        return self.root / self.kubelet_folder.lstrip("/")
 
 
 @dataclass(slots=True)
@@ -49,20 +54,33 @@ class Sampler:
         self.pods: dict[str, Measured] = {}
         self.failure: str | None = None
         self._procfs = Procfs(host.root)
-        self._cgroups = Cgroups(host.root, host.kubelet_cgroup_root)
-        self._kubelet_folder = host.root / host.kubelet_folder.lstrip("/")
+        self.cgroups = Cgroups(host.root, host.kubelet_cgroup_root)
+        self._kubelet_folder = host.kubelet_path
         self._kubelet_pins = False
+        self._folders: dict[str, Meter] = {}
+        self._folder_wanted_at: dict[str, float] = {}
         self._node_time: CpuTime | None = None
         self._owners_time: CpuTime | None = None
         self._tick = asyncio.Event()
         view.on_pods.append(self._follow)
+
+    @property
+    def is_measuring(self) -> bool:
+        return self.failure is None and self.cache.latest(NODE) is not None
 
     def is_pinned(self, each: Measured) -> bool:
         return self._kubelet_pins and each.pod.qos_class == "Guaranteed" and not each.is_borrower
 
     def measure_container(self, pod_uid: str, name: str) -> None:
         if (each := self.pods.get(pod_uid)) and name not in each.containers:
-            each.containers[name] = Meter(lambda: self._cgroups.of_container(each.pod, name))
+            each.containers[name] = Meter(lambda: self.cgroups.of_container(each.pod, name))
+
+    def folder_usage(self, folder: str) -> Usage | None:
+        """Of any cgroup, which is measured for as long as somebody keeps asking."""
+        if folder not in self._folders:
+            self._folders[folder] = Meter(lambda: self.cgroups.of_folder(folder))
+        self._folder_wanted_at[folder] = self._clock()
+        return self.cache.latest(("folder", folder))
 
     async def next_tick(self) -> None:
         await self._tick.wait()
@@ -78,11 +96,13 @@ class Sampler:
             self._procfs.close()
             for uid in list(self.pods):
                 self._forget(uid)
+            for folder in list(self._folders):
+                self._forget_folder(folder)
 
     def sample(self, tick: int) -> None:
         now = self._clock()
         if tick % _KUBELET_TICKS == 0:
-            self._kubelet_pins = pins_cpus(self._kubelet_folder)
+            self._kubelet_pins = read_cpu_manager(self._kubelet_folder).static
             for uid in [
                 uid for uid, each in self.pods.items() if each.gone_at and now > each.gone_at + LINGER_SECONDS
             ]:
@@ -139,6 +159,16 @@ class Sampler:
             for name, meter in each.containers.items():
                 if usage := meter.read(now, clock):
                     self.cache.add((uid, name), usage)
+        for folder, meter in list(self._folders.items()):
+            if now > self._folder_wanted_at[folder] + _FOLDER_SECONDS:
+                self._forget_folder(folder)
+            elif usage := meter.read(now, clock):
+                self.cache.add(("folder", folder), usage)
+
+    def _forget_folder(self, folder: str) -> None:
+        self._folders.pop(folder).close()
+        del self._folder_wanted_at[folder]
+        self.cache.drop(("folder", folder))
 
     def _follow(self, changes: Sequence[Change[AgentPod]]) -> None:
         for old, new in changes:
@@ -152,7 +182,7 @@ class Sampler:
 
     def _start(self, pod: AgentPod) -> None:
         each = self.pods[pod.uid] = Measured(pod, pod.is_borrower)
-        each.meter = Meter(lambda: self._cgroups.of_pod(each.pod))
+        each.meter = Meter(lambda: self.cgroups.of_pod(each.pod))
 
     def _forget(self, uid: str) -> None:
         each = self.pods.pop(uid)

@@ -1,22 +1,31 @@
 """The agent's picture of its node, and the configuration that follows from it."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Sequence
 
 from resourcereader.changes import Change
 from resourcereader.errors import InputError
 from resourcereader.kube.config_maps import ConfigMap
+from resourcereader.slo.defaults import Spec
+from resourcereader.slo.resource import NodeSlo
+from resourcereader.slo.spec import THRESHOLD
 from resourcereader_agent.config import AgentConfig, config_of
 from resourcereader_agent.objects import CONFIG_KEY, CONFIG_MAP, AgentNode, AgentPod
+from resourcereader_agent.slo_config import NO_SLO, slo_of
 from resourcereader_agent.volcano_config import DEFAULTS, Sections, sections_for
 
 log = logging.getLogger(__name__)
+
+# Long enough for a controller to put it back, even if its leader has to change first.
+KEEP_DELETED_SLO_SECONDS = 20
 
 
 class NodeView:
     """`config` stays None, and the agent passive, until all is read and a configuration is valid."""
 
-    def __init__(self) -> None:
+    def __init__(self, allows: Callable[[str], bool] = lambda _: True) -> None:
+        """`allows` says whether the flags leave a feature gate open."""
         self.node: AgentNode | None = None
         self.pods: dict[str, AgentPod] = {}
         """By UID. Terminating pods are here, and finished ones are not."""
@@ -30,6 +39,11 @@ class NodeView:
         self._config_map: ConfigMap | None = None
         self._sections: Sections | None = None
         self._warnings: set[str] = set()
+        self.slo_errors: dict[str, str] = {}
+        self._allows = allows
+        self._slo = NO_SLO
+        self._slo_warnings: list[str] = []
+        self._slo_expiry: asyncio.TimerHandle | None = None
 
     def apply_nodes(self, changes: Sequence[Change[AgentNode]]) -> None:
         self.node = changes[-1][1]
@@ -50,6 +64,29 @@ class NodeView:
         self._config_map = changes[-1][1]
         self._configure()
 
+    def apply_node_slos(self, changes: Sequence[Change[NodeSlo]]) -> None:
+        if self._slo_expiry is not None:
+            self._slo_expiry.cancel()
+        if (latest := changes[-1][1]) is not None:
+            self.set_slo(latest.spec())
+        else:
+            self._slo_expiry = asyncio.get_running_loop().call_later(
+                KEEP_DELETED_SLO_SECONDS, self.set_slo, {}
+            )
+
+    def set_slo(self, written: Spec) -> None:
+        self._slo_warnings, earlier = [], self.slo_errors
+        self._slo, errors = slo_of(
+            written, self._slo, lambda text: self._slo_warnings.append(f"NodeSLO: {text}")
+        )
+        self.slo_errors = {field: f"NodeSLO: {error}" for field, error in errors.items()}
+        for field, message in self.slo_errors.items():
+            if message != earlier.get(field):
+                log.error("%s. That field is not applied.", message)
+                for listener in self.on_config_error:
+                    listener(message)
+        self._configure()
+
     def note_synced(self) -> None:
         if not self.synced:
             self.synced = True
@@ -58,11 +95,14 @@ class NodeView:
     def _configure(self) -> None:
         if not self.synced or self.node is None:
             return
-        warnings: list[str] = []
+        warnings = list(self._slo_warnings)
         self._read_sections(self.node, warnings.append)
         # With the last valid sections, so that a node can opt out while the ConfigMap is broken.
-        config = config_of(self._sections or DEFAULTS, self.node, warnings.append)
-        passive = self._sections is None and config.colocation
+        config = config_of(self._sections or DEFAULTS, self.node, warnings.append, self._slo, self._allows)
+        # Without the NodeSLO's thresholds, Volcano's could evict pods that those would spare.
+        passive = (self._sections is None and config.colocation) or (
+            THRESHOLD in self.slo_errors and not self.config
+        )
         for warning in sorted(set(warnings) - self._warnings):
             log.warning("%s", warning)
         self._warnings = set(warnings)
@@ -97,7 +137,7 @@ class NodeView:
 
 def _summary(config: AgentConfig) -> str:
     if not config.opted_in:
-        return "the node has not opted in"
+        return "the node has not opted in to lending"
     lent = " and ".join(sorted(config.lent_resources)) if config.lending else ""
     marks = ", ".join(f"{name} {mark.low}%-{mark.high}%" for name, mark in config.watermarks.items())
     return f"lending {lent or 'nothing'}; watermarks {marks}"

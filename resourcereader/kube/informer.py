@@ -207,7 +207,9 @@ class Informer(Generic[T]):
         self._on_status()
 
     def _may_retry(self, error: BaseException) -> bool:
-        if not isinstance(error, _SETUP_ERRORS):
+        if isinstance(error, MissingKindError):
+            return self._has_watched
+        if not isinstance(error, AccessError):
             return isinstance(error, UnavailableError)
         now = asyncio.get_running_loop().time()
         if self._first_refused_at is None:

@@ -1,9 +1,20 @@
+import os
 from contextlib import ExitStack
 
 import pytest
 
+from lab.cgroups import KubeletTree, NoCgroupsError
 from lab.server import Daemon
 from tests.agent.support import CONFIG_MAPS, EVENTS
+
+
+@pytest.fixture
+def tree(tmp_path):
+    try:
+        with KubeletTree(tmp_path) as made:
+            yield made
+    except NoCgroupsError as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
 
 
 @pytest.fixture
@@ -13,7 +24,16 @@ def start_agent(cluster, tmp_path):
     with ExitStack() as stack:
 
         def start(host_root, *flags, ready=True, kubeconfig=cluster.kubeconfig, env=None):
-            common = ("--node-name", "a", "--kubeconfig", kubeconfig, "--host-root", host_root)
+            common = (
+                "--node-name",
+                "a",
+                "--kubeconfig",
+                kubeconfig,
+                "--host-root",
+                host_root,
+                "--state-dir",
+                tmp_path / "state",
+            )
             agent = stack.enter_context(Daemon(tmp_path, "agent", *common, *flags, env=env))
             started.append(agent)
             agent.wait_until_ready() if ready else agent.wait_until_listening()

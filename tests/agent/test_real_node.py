@@ -1,12 +1,10 @@
 """A real API server, server and agent, with real processes in real cgroups. The tests play the kubelet."""
 
-import os
 import time
 from pathlib import Path
 
 import pytest
 
-from lab.cgroups import KubeletTree, NoCgroupsError
 from lab.cluster import NODES
 from lab.lending import RUNNING, agent_token, borrower, create_pod, lending_node
 from lab.objects import node, pod
@@ -27,15 +25,6 @@ from tests.support import Inbox, Peer, run_cli
 
 MIB = 1 << 20
 ROOMY = "4Ti"
-
-
-@pytest.fixture
-def tree(tmp_path):
-    try:
-        with KubeletTree(tmp_path) as made:
-            yield made
-    except NoCgroupsError as error:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
 
 
 def taints(cluster):

@@ -37,7 +37,7 @@ def test_the_loan_is_a_share_of_what_is_idle(allocatable, owners, pinned, expect
 
 @given(st.integers(0, 10**6), st.integers(0, 10**6), st.integers(1, 100), st.integers(1, 150))
 def test_a_fully_used_loan_stays_five_points_under_the_watermark(allocatable, owners, ratio, high):
-    lent = loan(Books(allocatable=allocatable, owners=owners), ratio=ratio, high_watermark=high)
+    lent = loan(Books(allocatable=allocatable, owners=owners), ratio=ratio, thresholds=[(high, allocatable)])
     assert lent == 0 or (0 < lent <= allocatable and (owners + lent) * 100 <= allocatable * (high - 5))
 
 

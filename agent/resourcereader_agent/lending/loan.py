@@ -1,6 +1,7 @@
 """How much of one resource to lend. Amounts are millicores or bytes."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 MARGIN_POINTS = 5
@@ -23,9 +24,11 @@ def idle_share(books: Books, ratio: int) -> int:
     return max(0, books.allocatable - books.pinned - shared_usage) * ratio // 100
 
 
-def loan(books: Books, *, ratio: int, high_watermark: int) -> int:
-    """Capped so that a loan that is fully used cannot cause its own eviction."""
-    ceiling = books.allocatable * min(high_watermark - MARGIN_POINTS, 100) // 100
+def loan(books: Books, *, ratio: int, thresholds: Iterable[tuple[int, int]]) -> int:
+    """Capped so that a fully used loan reaches none of the thresholds, each a percentage of a whole."""
+    ceiling = min(
+        books.allocatable, *(whole * (percent - MARGIN_POINTS) // 100 for percent, whole in thresholds)
+    )
     return max(0, min(idle_share(books, ratio), ceiling - books.owners))
 
 

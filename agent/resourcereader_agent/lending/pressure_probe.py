@@ -50,7 +50,7 @@ class PressureProbe:
                 self._evaluate(self._view.config, self._view.node)
 
     def _evaluate(self, config: AgentConfig, node: AgentNode) -> None:
-        pressure, percents = self._pressure, self._percents(node)
+        pressure, percents = self._pressure, self._percents(config, node)
         was_withdrawn = pressure.withdrawn
         pressure.observe(asyncio.get_running_loop().time(), percents, config.watermarks)
         if percents and pressure.withdrawn != was_withdrawn:
@@ -71,13 +71,14 @@ class PressureProbe:
         for resource in pressure.pressed if self._ticks_withdrawn >= 3 else ():
             self._queue.put(NodePressureEvent(time.time(), resource))
 
-    def _percents(self, node: AgentNode) -> dict[str, int] | None:
+    def _percents(self, config: AgentConfig, node: AgentNode) -> dict[str, int] | None:
         percents = {}
         for resource in RESOURCES:
-            usage, allocatable = level(self._sampler.cache, NODE, resource), node.allocatable.get(resource)
-            if usage is None or not allocatable or self._sampler.failure:
+            usage = level(self._sampler.cache, NODE, resource)
+            whole = config.watermarks[resource].whole(node, resource)
+            if usage is None or not whole or self._sampler.failure:
                 return None
-            percents[resource] = usage * 100 // allocatable
+            percents[resource] = usage * 100 // whole
         return percents
 
     def _has_borrowers(self) -> bool:

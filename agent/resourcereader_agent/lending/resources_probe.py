@@ -54,7 +54,7 @@ class ResourcesProbe:
             amount = 0
             if node and owners and resource in config.lent_resources and not self._pressure.withdrawn:
                 books = self._books(resource, node, owners)
-                amount = loan(books, ratio=self._ratio, high_watermark=config.watermarks[resource].high)
+                amount = loan(books, ratio=self._ratio, thresholds=config.eviction_thresholds(node, resource))
             (smoother.add if may_rise else smoother.cut_to)(amount)
         if may_rise:
             self._rise_at = now + RISE_SECONDS

@@ -1,0 +1,52 @@
+"""The flags that say where the node's files are."""
+
+from pathlib import Path
+
+import click
+
+from resourcereader.errors import InputError
+from resourcereader.options import F, Parsed, together
+from resourcereader.text import quoted
+
+DEFAULT_STATE_DIR = "/var/lib/resourcereader"
+
+
+def _cgroup_root(text: str) -> str:
+    if {".", ".."} & set(text.split("/")):
+        raise InputError(f"{quoted(text)} may not contain '.' or '..'")
+    return text
+
+
+def _folder(text: str) -> Path:
+    if not text:
+        raise InputError("is empty")
+    return Path(text)
+
+
+def host_options(command: F) -> F:
+    return together(
+        click.option(
+            "--host-root",
+            type=click.Path(exists=True, file_okay=False, path_type=Path),
+            default="/",
+            help="Holds the node's proc/ and sys/.",
+        ),
+        click.option(
+            "--kubelet-dir",
+            metavar="DIR",
+            default="/var/lib/kubelet",
+            help="The kubelet's state, under --host-root.",
+        ),
+        click.option(
+            "--kube-cgroup-root",
+            type=Parsed("path", _cgroup_root),
+            default="",
+            help="The kubelet's --cgroup-root, if it has one.",
+        ),
+        click.option(
+            "--state-dir",
+            type=Parsed("dir", _folder),
+            default=DEFAULT_STATE_DIR,
+            help="Holds the journal of original values.",
+        ),
+    )(command)

@@ -1,0 +1,1 @@
+"""Protecting the owners: the manager, and the strategies that it runs."""

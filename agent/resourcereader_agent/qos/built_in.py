@@ -1,0 +1,53 @@
+"""What the agent's own strategies have in common."""
+
+from collections.abc import Callable, Iterator
+from typing import ClassVar
+
+from resourcereader_agent.executor.updates import Update
+from resourcereader_agent.host.places import PodCgroups
+from resourcereader_agent.objects import AgentPod
+from resourcereader_agent.qos.context import StrategyContext
+from resourcereader_agent.qos.options import QosOptions
+
+_PLAN_SECONDS = 15
+
+
+class BuiltIn:
+    name: ClassVar[str]
+
+    def __init__(self, options: QosOptions, context: StrategyContext) -> None:
+        self._options = options
+        self._context = context
+        self._writer = context.writer(self.name)
+        self._plans: dict[str, tuple[object, float, list[Update]]] = {}
+
+    @property
+    def interval(self) -> float:
+        return self._options.reconcile_interval_seconds
+
+    def set_up(self) -> None:
+        pass
+
+    @property
+    def _heeds_pods(self) -> bool:
+        """For a feature that a pod can ask for itself, and so is on wherever the node takes part."""
+        return self._options.opens(self.name) or (
+            self._options.allows(self.name) and self._context.node_takes_part
+        )
+
+    def _placed_pods(self) -> Iterator[tuple[AgentPod, PodCgroups]]:
+        for pod in self._context.pods.values():
+            if cgroups := self._context.cgroups_of(pod):
+                yield pod, cgroups
+
+    def _planned(
+        self, plan: Callable[[AgentPod, PodCgroups], Iterator[Update]], inputs: Callable[[AgentPod], object]
+    ) -> list[Update]:
+        """Every pod's updates. A pod's are planned again if it, the node, the config or `inputs` change."""
+        now, shared, plans = self._context.clock(), (self._context.config, self._context.node), {}
+        for pod, cgroups in self._placed_pods():
+            key, kept = (pod, cgroups, shared, inputs(pod)), self._plans.get(pod.uid)
+            fresh = kept and kept[0] == key and now < kept[1]
+            plans[pod.uid] = kept if kept and fresh else (key, now + _PLAN_SECONDS, list(plan(pod, cgroups)))
+        self._plans = plans
+        return [update for _, _, updates in plans.values() for update in updates]

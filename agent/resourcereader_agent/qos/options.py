@@ -1,0 +1,53 @@
+"""The settings that all strategies share, under the names of Koordinator's flags."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+GATES = (
+    "BECPUSuppress",
+    "BECPUManager",
+    "BECPUEvict",
+    "CPUAllocatableEvict",
+    "CPUEvict",
+    "BEMemoryEvict",
+    "MemoryAllocatableEvict",
+    "MemoryEvict",
+    "CPUBurst",
+    "CgroupReconcile",
+    "BatchResource",
+    "GroupIdentity",
+    "RdtResctrl",
+    "SystemConfig",
+    "HostApplication",
+    "BlkIOReconcile",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class QosOptions:
+    reconcile_interval_seconds: float = 1
+    cpu_suppress_interval_seconds: float = 1
+    cpu_evict_interval_seconds: float = 1
+    memory_evict_interval_seconds: float = 1
+    cpu_evict_cool_time_seconds: float = 20
+    memory_evict_cool_time_seconds: float = 4
+    resource_force_update_seconds: float = 60
+    only_evict_by_api: bool = True
+    feature_gates: Mapping[str, bool] = field(default_factory=dict)
+    """Those that were given."""
+    qos_extension_plugins: Mapping[str, bool] = field(default_factory=dict)
+    plugin_flags: Mapping[str, object] = field(default_factory=dict)
+    """The values of the extensions' own flags, by parameter name."""
+
+    def allows(self, gate: str) -> bool:
+        """A feature that the NodeSLO enables needs no gate, but a closed one or an interval of 0 stops it."""
+        if gate.endswith("Evict"):
+            interval = (
+                self.memory_evict_interval_seconds if "Memory" in gate else self.cpu_evict_interval_seconds
+            )
+            return interval > 0 and self.feature_gates.get(gate, True)
+        return self.feature_gates.get(gate, True)
+
+    def opens(self, gate: str) -> bool:
+        """Whether the gate was opened by name."""
+        return self.feature_gates.get(gate, False)

@@ -1,0 +1,43 @@
+"""Evicts when the node's memory is over the NodeSLO's threshold."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from resourcereader.resources import MEMORY
+from resourcereader_agent.metric_cache import NODE
+from resourcereader_agent.qos.strategies.evicting import Evicting, permits
+from resourcereader_agent.victims import Candidate, Shortage
+
+
+class MemoryEvict(Evicting):
+    name = "MemoryEvict"
+    resource = MEMORY
+
+    @property
+    def interval(self) -> float:
+        return self._options.memory_evict_interval_seconds
+
+    @property
+    def _cool_seconds(self) -> float:
+        return self._options.memory_evict_cool_time_seconds
+
+    @property
+    def _gates(self) -> Mapping[str, Callable[[str], Shortage | None]]:
+        return {
+            "BEMemoryEvict": lambda gate: self._over_threshold(gate, self._used(), self._borrowers(gate)),
+            "MemoryAllocatableEvict": self._over_allocatable,
+            "MemoryEvict": lambda gate: self._over_threshold(gate, self._used(), self._by_usage(gate)),
+        }
+
+    def _used(self) -> int | None:
+        context = self._context
+        # Where these thresholds guard a loan too, it is withdrawn before anybody is evicted.
+        guards_loan = context.config.opted_in and context.config.watermarks[MEMORY].from_node_slo
+        if not context.sampler.is_measuring or (guards_loan and MEMORY not in context.pressure.pressed):
+            return None
+        return usage.memory_bytes if (usage := context.usage.latest(NODE)) else None
+
+    def _borrowers(self, gate: str) -> Iterator[Candidate]:
+        """One that is not measured is spared: it would free nothing, so a gap in measuring would take all."""
+        for pod in self._context.pods.values():
+            if pod.is_borrower and permits(pod, gate) and (usage := self._context.usage.latest(pod.uid)):
+                yield Candidate(pod, usage.memory_bytes, (pod.priority,), usage.memory_bytes)

@@ -1,0 +1,96 @@
+"""Raises a throttled container's CPU quota while the node is idle, and lowers it again when it is not."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from resourcereader.resources import CPU
+from resourcereader.slo.spec import CPU_BURST
+from resourcereader_agent.executor.table import QUOTA
+from resourcereader_agent.executor.updates import Owner, Update
+from resourcereader_agent.executor.writer import Writer
+from resourcereader_agent.host.places import PodCgroups
+from resourcereader_agent.metric_cache import NODE
+from resourcereader_agent.objects import AgentContainer, AgentPod
+from resourcereader_agent.qos.classes import labelled_class
+from resourcereader_agent.qos.context import StrategyContext
+from resourcereader_agent.qos.rules.burst import Limiter, NodeState, Step, node_state, scaled, step_for
+
+Policy = Mapping[str, Any]
+
+_LONGEST_WINDOW_SECONDS = 10
+
+
+@dataclass(slots=True)
+class _History:
+    throttled_periods: int | None = None
+    limiter: Limiter | None = None
+
+
+class QuotaScaling:
+    """The base is the quota that the kubelet gave, so a resize moves it. At the base, nothing is held."""
+
+    def __init__(self, context: StrategyContext, writer: Writer, interval: float) -> None:
+        self._context = context
+        self._writer = writer
+        self._window_seconds = min(5 * interval, _LONGEST_WINDOW_SECONDS)
+        self._histories: dict[str, _History] = {}
+
+    def updates(self, pods: Sequence[tuple[AgentPod, PodCgroups, Policy]]) -> Iterator[Update]:
+        before, self._histories = self._histories, {}
+        state = self._node_state() if pods else NodeState.UNKNOWN
+        for pod, cgroups, policy in pods:
+            raised_by = 0
+            for container in pod.containers:
+                if container.limits.get(CPU) and (folder := cgroups.containers.get(container.name)):
+                    history = self._histories[folder] = before.get(folder) or _History()
+                    allowed = self._allowed(pod, container, policy, history)
+                    step = step_for(state, allowed=allowed, throttled=self._was_throttled(folder, history))
+                    base, quota = self._next_quota(folder, step, policy["cfsQuotaBurstPercent"])
+                    if quota > base:
+                        raised_by += quota - base
+                        reason = f"scaling {step.name.lower()}, with the node {state.name.lower()}"
+                        yield Update(Owner.of(pod, container.name), QUOTA, folder, quota, reason)
+            if raised_by and (of_pod := self._writer.original_quota(cgroups.folder)):
+                yield Update(
+                    Owner.of(pod), QUOTA, cgroups.folder, of_pod + raised_by, "following its containers"
+                )
+
+    def _next_quota(self, folder: str, step: Step, percent: int) -> tuple[int, int]:
+        if step is not Step.UP and not self._writer.holds_quota(folder):
+            return 0, 0
+        base, current = self._writer.original_quota(folder), self._context.files.quota(folder)
+        return (base, scaled(current, step, base=base, percent=percent)) if base and current else (0, 0)
+
+    def _was_throttled(self, folder: str, history: _History) -> bool:
+        before, now = history.throttled_periods, self._context.files.cgroups.throttled_periods(folder)
+        history.throttled_periods = now
+        return before is not None and now is not None and now > before
+
+    def _allowed(self, pod: AgentPod, container: AgentContainer, policy: Policy, history: _History) -> bool:
+        if (period := policy["cfsQuotaBurstPeriodSeconds"]) < 0:
+            return True
+        now, capacity = self._context.clock(), period * (policy["cfsQuotaBurstPercent"] - 100)
+        if history.limiter is None or history.limiter.capacity != capacity:
+            # A random start keeps the replicas of a workload from running out together.
+            history.limiter = Limiter(capacity, start_fraction=random.random() / 2, now=now)
+        self._context.sampler.measure_container(pod.uid, container.name)
+        usage = self._context.usage.latest((pod.uid, container.name))
+        return history.limiter.allows(now, 100 * usage.millicores // container.limits[CPU] if usage else 100)
+
+    def _node_state(self) -> NodeState:
+        context = self._context
+
+        def mean(key: str) -> int:
+            samples = context.usage.window(key, self._window_seconds)
+            return sum(each.millicores for each in samples) // max(len(samples), 1)
+
+        if context.usage.latest(NODE) is None:
+            return NodeState.UNKNOWN
+        used, shared = mean(NODE), context.node.capacity[CPU]
+        for pod in context.pods.values():
+            if (qos_class := labelled_class(pod)) in ("LSE", "LSR", "BE"):
+                used -= mean(pod.uid)
+                shared -= 0 if qos_class == "BE" else pod.requests.get(CPU, 0)
+        return node_state(used, shared, context.slo[CPU_BURST]["sharePoolThresholdPercent"])
