@@ -28,6 +28,7 @@ lint: $(VENV)/.dev
 	$(BIN)/python scripts/generate_stubs.py --check
 
 bench: $(VENV)/.dev
+	$(INSTALL) --require-hashes -r requirements/bench.txt
 	$(BIN)/python -m lab.programs
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -42,6 +43,7 @@ lock: $(VENV)/.dev
 	$(COMPILE) pyproject.toml -o requirements/runtime.txt
 	$(COMPILE) --group build -c requirements/runtime.txt -o requirements/build.txt
 	$(COMPILE) --group dev -c requirements/runtime.txt -c requirements/build.txt -o requirements/dev.txt
+	$(COMPILE) --group bench -c requirements/runtime.txt -c requirements/dev.txt -o requirements/bench.txt
 
 clean:
 	rm -rf $(VENV) .lab

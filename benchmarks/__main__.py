@@ -4,9 +4,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import agent, cluster, policy, slo
+from benchmarks import agent, cluster, policy, qos, slo
 
-BENCHMARKS = {"cluster": cluster.run, "policy": policy.run, "agent": agent.run, "slo": slo.run}
+BENCHMARKS = {
+    "cluster": cluster.run,
+    "policy": policy.run,
+    "agent": agent.run,
+    "slo": slo.run,
+    "qos": qos.run,
+}
 
 
 def main() -> None:

@@ -17,6 +17,14 @@ def install_node_slo_crd(api: ApiServer) -> None:
     install_crd(api, yaml.safe_load(NODE_SLO_CRD.read_text()))
 
 
+def put_node_slo(api: ApiServer, name: str, spec: Object) -> None:
+    if (found := api.send("GET", f"{NODE_SLOS}/{name}")).ok:
+        api.call("PUT", f"{NODE_SLOS}/{name}", found.json() | {"spec": spec})
+    else:
+        header = {"apiVersion": "slo.koordinator.sh/v1alpha1", "kind": "NodeSLO", "metadata": {"name": name}}
+        api.call("POST", NODE_SLOS, header | {"spec": spec})
+
+
 def install_crd(api: ApiServer, definition: Object) -> None:
     spec = definition["spec"]
     path = f"/apis/{spec['group']}/{spec['versions'][0]['name']}/{spec['names']['plural']}"
