@@ -11,18 +11,16 @@ def plot_latency_tails(latencies: Mapping[str, Mapping[str, Sequence[Sequence[fl
     # Only a benchmark's environment has it.
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    figure = Figure(figsize=(9, 6), layout="constrained")
     for axes, (service, by_case) in zip(
-        figure.subplots(1, len(latencies), sharey=True), latencies.items(), strict=True
+        figure.subplots(2, 2, sharex=True, sharey=True).flat, latencies.items(), strict=True
     ):
         for case, rounds in by_case.items():
             axes.ecdf([sample for samples in rounds for sample in samples], complementary=True, label=case)
         axes.axhline(0.01, color="grey", linewidth=0.7, linestyle=":")
-        axes.set(
-            xscale="log", yscale="log", ylim=(1e-3, 1.1), xlabel="latency, ms", title=f"{service} service"
-        )
+        axes.set(xscale="log", yscale="log", ylim=(1e-3, 1.1), xlabel="latency, ms", title=service)
         axes.xaxis.set_major_formatter("{x:g}")
-    figure.axes[0].set_ylabel("share of requests that took longer")
+    figure.supylabel("share of requests that took longer")
     figure.axes[0].legend()
     FOLDER.mkdir(exist_ok=True)
     figure.savefig(FOLDER / "latency.png", dpi=100)

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -22,19 +23,33 @@ from lab.processes import Process
 from lab.server import Daemon
 from resourcereader_agent.host.procfs import Procfs
 
-ROUNDS = 7
-ROUND_SECONDS = 5
+ROUNDS = 5
+ROUND_SECONDS = 4
 PODS, BORROWERS = 110, 30
 QUIET_SECONDS = 120
 CASES = ("alone", "unprotected", "under the agent")
 _BE = {"koordinator.sh/qosClass": "BE"}
 _PROTECTION = {"resourceQOSStrategy": {"beClass": {"cpuQOS": {"enable": True}}}}
-# A request arrives every 5 ms and takes 1 ms of CPU. It is timed from its arrival, even if it queues.
+_GUARANTEED = {"cpu": "1", "memory": "256Mi"}
+_BURSTABLE = running_pod("burstable", {"cpu": "1"}, limits=False)
+# The owners, of which the first is the service; the Burstable ones' shares; and whether the target applies.
+_SCENES = {
+    "Burstable service": ([_BURSTABLE], 1024, True),
+    "Guaranteed service": ([running_pod("guaranteed", _GUARANTEED)], 0, True),
+    "Burstable service of 250m": ([running_pod("small", {"cpu": "250m"}, limits=False)], 256, False),
+    "Guaranteed beside a Burstable owner": (
+        [running_pod("guaranteed", _GUARANTEED), _BURSTABLE],
+        1024,
+        False,
+    ),
+}
+# A request takes 1 ms of CPU, and is timed from its arrival. Even gaps would lock on to the kernel's tick.
 _SERVICE = f"""
+import random
 print("loaded", flush=True)
 due, latencies = time.perf_counter() + 0.1, []
 for _ in range({ROUND_SECONDS} * 200):
-    due += 0.005
+    due += random.uniform(0.003, 0.007)
     time.sleep(max(0, due - time.perf_counter()))
     done = time.thread_time() + 0.001
     while time.thread_time() < done:
@@ -62,39 +77,38 @@ def _agent(cluster: Cluster, tree: KubeletTree, folder: Path) -> Daemon:
 def _latency(cluster: Cluster, tree: KubeletTree, folder: Path) -> Iterator[Figure]:
     cores = len(os.sched_getaffinity(0))
     cluster.api.create(node("a", {"cpu": str(cores), "memory": "1Ti"}))
-    one = {"cpu": "1", "memory": "256Mi"}
-    services = {
-        "Burstable": create_pod(cluster, running_pod("burstable", {"cpu": "500m"}, limits=False)),
-        "Guaranteed": create_pod(cluster, running_pod("guaranteed", one | {"cpu": "500m"})),
-    }
+    # As the kubelet weighs `kubepods` against the system's daemons.
+    tree.set_shares("", 1024 * cores)
     borrowers = (
         running_pod("hog-besteffort", labels=_BE),
-        running_pod("hog-burstable", {"cpu": "500m"}, limits=False, labels=_BE),
-        running_pod("hog-guaranteed", one | {"cpu": "500m"}, labels=_BE),
+        running_pod("hog-burstable", {"cpu": "1"}, limits=False, labels=_BE),
+        running_pod("hog-guaranteed", _GUARANTEED, labels=_BE),
     )
     stored = [create_pod(cluster, each) for each in borrowers]
-    tree.set_shares("kubepods/burstable", 1024)
-    latencies: dict[str, dict[str, list[list[float]]]] = {name: defaultdict(list) for name in services}
-    busy = []
+    latencies: dict[str, dict[str, list[list[float]]]] = {}
     with ExitStack() as stack:
         hogs = [stack.enter_context(tree.run(each, spin=True)) for each in stored for _ in range(cores)]
         stack.enter_context(_agent(cluster, tree, folder)).wait_until_ready()
-        for number in range(ROUNDS):
-            note(f"round {number + 1} of {ROUNDS}")
-            for case in CASES:
+        for name, (owners, burstable_shares, has_target) in _SCENES.items():
+            note(name)
+            service, *_ = (create_pod(cluster, each) for each in owners)
+            by_case, busy = latencies.setdefault(name, defaultdict(list)), {}
+            tree.set_shares("kubepods/burstable", 1024 + burstable_shares)
+            for number, case in product(range(ROUNDS), CASES):
                 _arrange(cluster, hogs, case)
-                for name, service in services.items():
-                    samples, share = _measure(tree, service, cores)
-                    latencies[name][case].append(samples)
-                    busy += [share] if case == CASES[2] else []
-    for name, by_case in latencies.items():
-        alone, unprotected, protected = (median(map(_p99, by_case[case])) for case in CASES)
-        yield Figure(f"{name} service's p99 alone, unprotected", f"{alone:.2f} ms, {unprotected:.2f} ms")
-        measured = f"{protected:.2f} ms, {protected / alone:.2f}x of alone"
-        yield Figure(f"{name} service's p99 under the agent", measured, "1.1x", met=protected <= 1.1 * alone)
-    yield Figure(
-        "CPU busy under the agent, least of all rounds", f"{min(busy):.0%}", "90%", met=min(busy) >= 0.9
-    )
+                samples, busy[case, number] = _measure(tree, service, cores)
+                by_case[case].append(samples)
+            alone, unprotected, protected = (median(map(_p99, by_case[case])) for case in CASES)
+            least_busy = min(share for (case, _), share in busy.items() if case == CASES[2])
+            times = f"{alone:.2f}, {unprotected:.2f}, {protected:.2f} ms"
+            measured = f"{times}: {protected / alone:.2f}x at {least_busy:.0%} busy"
+            met = protected <= 1.1 * alone and least_busy >= 0.9
+            yield Figure(
+                f"p99, {name}", measured, "1.1x at 90%" if has_target else "", met=met or not has_target
+            )
+            _arrange(cluster, hogs, CASES[0])
+            for each in owners:
+                cluster.api.delete_pod(each["metadata"]["name"])
     plot_latency_tails(latencies)
 
 
@@ -102,7 +116,7 @@ def _arrange(cluster: Cluster, hogs: Sequence[Process], case: str) -> None:
     for hog in hogs:
         hog.child.send_signal(signal.SIGSTOP if case == CASES[0] else signal.SIGCONT)
     put_node_slo(cluster.api, "a", _PROTECTION if case == CASES[2] else {})
-    time.sleep(3)
+    time.sleep(2.5)
 
 
 def _measure(tree: KubeletTree, service: Object, cores: int) -> tuple[list[float], float]:
