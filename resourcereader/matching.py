@@ -7,11 +7,15 @@ from dataclasses import dataclass
 from resourcereader.documents.fields import Fields, Inside, as_name, as_text, list_of, mapping_of, one_of
 from resourcereader.errors import InputError
 from resourcereader.records import Taint
+from resourcereader.text import quoted
 
 MAX_REQUIREMENTS = 64
 MAX_TOLERATIONS = 256
 _MAX_VALUES = 10_000
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+_LABEL_NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_LABEL_KEY = re.compile(rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_LABEL_NAME}")
+_LABEL_VALUE = re.compile(rf"({_LABEL_NAME})?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +68,14 @@ class Toleration:
 
 def tolerates(tolerations: Sequence[Toleration], taints: Iterable[Taint]) -> bool:
     return all(any(toleration.covers(taint) for toleration in tolerations) for taint in taints)
+
+
+def check_label(key: str, values: Iterable[str]) -> None:
+    if not _LABEL_KEY.fullmatch(key):
+        raise InputError(f"{quoted(key)} is not a label key")
+    for value in values:
+        if not _LABEL_VALUE.fullmatch(value):
+            raise InputError(f"{quoted(value)} is not a label value")
 
 
 def parse_label_selector(value: object) -> Selector:

@@ -55,6 +55,13 @@ def _object_name(text: str) -> str:
     return text
 
 
+def parse_pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise InputError(f"{quoted(text)} is not KEY=VALUE")
+    return key, value
+
+
 OBJECT_NAME = Parsed("name", _object_name)
 FILE = Parsed("file", _not_empty)
 NAME = Parsed("name", _not_empty)
@@ -82,6 +89,12 @@ def cluster_options(command: F) -> F:
     return together(
         kubeconfig_options,
         click.option("--snapshot", type=FILE, help="kubectl's output in place of a cluster; - is stdin."),
+        policy_options,
+    )(command)
+
+
+def policy_options(command: F) -> F:
+    return together(
         click.option("--policy", type=FILE, help="Pools, shares and peers."),
         click.option(
             "--share",

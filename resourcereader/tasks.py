@@ -33,6 +33,16 @@ async def run_together(*jobs: Coroutine[Any, Any, object]) -> None:
         await asyncio.Event().wait()
 
 
+async def to_the_end(job: Coroutine[Any, Any, T]) -> T:
+    """A cancellation takes effect only once the job has ended."""
+    task = asyncio.ensure_future(job)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.gather(task, return_exceptions=True)
+        raise
+
+
 def run_until_signalled(start: Callable[[], AbstractAsyncContextManager[object]]) -> None:
     """A daemon's main loop: enters the context, and leaves it on SIGTERM or SIGINT."""
 

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from lab.cluster import Cluster
 from lab.programs import MissingProgramError, program
-from lab.server import Server
+from lab.server import Daemon, Server
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -49,6 +49,25 @@ def example_plugins(tmp_path_factory):
     flags = ("--quiet", "--no-index", "--no-deps", "--no-build-isolation")
     subprocess.run([sys.executable, "-m", "pip", "install", *flags, "--target", site, example], check=True)
     return os.environ | {"PYTHONPATH": str(site)}
+
+
+@pytest.fixture
+def controller(cluster, tmp_path):
+    """Starts one of the controllers."""
+    started = []
+    with ExitStack() as stack:
+
+        def start(command, *flags, kubeconfig=cluster.kubeconfig, env=None):
+            daemon = Daemon(tmp_path, command, "--kubeconfig", kubeconfig, *flags, env=env)
+            started.append(stack.enter_context(daemon))
+            daemon.wait_until_ready()
+            return daemon
+
+        yield start
+    cluster.api.call("DELETE", "/apis/coordination.k8s.io/v1/namespaces/default/leases")
+    cluster.api.call("DELETE", "/api/v1/namespaces/default/events")
+    for daemon in started:
+        assert "Traceback" not in daemon.output, daemon.output
 
 
 @pytest.fixture

@@ -6,10 +6,11 @@ feed --> local monitor --+
 """
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import Any
 
 from resourcereader.advice.advisor import Advisor
 from resourcereader.documents.files import naming_file
@@ -17,6 +18,7 @@ from resourcereader.documents.watched_file import WatchedFile
 from resourcereader.errors import InputError
 from resourcereader.kube.access import ClusterLocation
 from resourcereader.kube.feed import ClusterFeed
+from resourcereader.kube.informer import Informer
 from resourcereader.monitor import LocalMonitor
 from resourcereader.policy.doubts import doubts_about
 from resourcereader.policy.file import read_policy
@@ -65,6 +67,10 @@ class Chain:
     @property
     def policy(self) -> Policy:
         return self.reader.sharing.policy
+
+    @property
+    def informers(self) -> Sequence[Informer[Any]]:
+        return self.feed.informers if isinstance(self.feed, ClusterFeed) else ()
 
     def apply(self, written: Policy) -> None:
         """Changes nothing if it raises."""

@@ -11,7 +11,9 @@ from google.protobuf.message import DecodeError
 
 from resourcereader.changes import T
 from resourcereader.kube import json_stream, protobuf_stream
+from resourcereader.kube.access import ClusterLocation
 from resourcereader.kube.api import ApiClient
+from resourcereader.kube.credentials import Credentials
 from resourcereader.kube.failures import MissingKindError, StatusError
 from resourcereader.kube.kind import Kind
 from resourcereader.kube.stream import ListEnd, WatchEvent
@@ -127,6 +129,14 @@ class Collection(Generic[T]):
                 return None
 
         return decode_or_skip
+
+
+async def list_once(location: ClusterLocation, kind: Kind[T]) -> list[T]:
+    """The very latest state, for a command that asks one question."""
+    items: list[T] = []
+    async with ApiClient(Credentials(location)) as api:
+        await Collection(api, kind).list(None, items.append)
+    return items
 
 
 def _is_protobuf(response: ClientResponse) -> bool:

@@ -22,6 +22,7 @@ class Subject(NamedTuple):
     namespace: str
     name: str
     uid: str
+    apiVersion: str = "v1"  # noqa: N815 (as on the wire)
 
 
 class Recorder:
@@ -47,7 +48,7 @@ class Recorder:
             subject.namespace or "default",
             {
                 "metadata": {"name": name},
-                "involvedObject": {"apiVersion": "v1", **subject._asdict()},
+                "involvedObject": subject._asdict(),
                 "type": severity,
                 "reason": reason,
                 "message": printable(message)[:_MAX_MESSAGE],

@@ -64,9 +64,12 @@ class Controller(Protocol):
 
 @asynccontextmanager
 async def controlling(
-    controller: Controller, replica: Replica, http_listen: Address | None
+    controller: Controller,
+    replica: Replica,
+    http_listen: Address | None,
+    also_shown: Sequence[Informer[Any]] = (),
 ) -> AsyncIterator[None]:
-    """A replica that stands by keeps its caches current, and counts as ready."""
+    """A replica that stands by keeps its caches current, and counts as ready. Others run `also_shown`."""
     informers = (*controller.informers, replica.leadership.informer)
 
     async def why_not_ready() -> str | None:
@@ -75,7 +78,7 @@ async def controlling(
     def metrics() -> Iterator[Metric]:
         yield family("leader", "1 on the replica that holds the lease.", [], [(replica.leadership.leading,)])
         yield from controller.metrics()
-        yield from informer_metrics(informers)
+        yield from informer_metrics([*informers, *also_shown])
 
     async def lead() -> None:
         async with running(replica.recorder.run()):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from prometheus_client import Metric
 
-from resourcereader.kube.feed import ClusterFeed
 from resourcereader.metrics import family, file_metrics, informer_metrics
 from resourcereader.reader import Offer
 from resourcereader.snapshot import SnapshotFeed
@@ -31,16 +30,19 @@ def server_metrics(
     yield family("notifications_total", "Messages sent on streams.", [], [(service.notifications,)])
     yield family("streams", "Open streams.", [], [(len(announcer),)])
     yield family("peers", "Cluster ids that are remembered.", [], [(len(book),)])
+    marked = [(state, count) for state, count in chain.monitor.reports.census().items()]
+    yield family("agents", "Nodes marked by an agent, by the state of their report.", ["state"], marked)
+    yield from chain_metrics(chain)
+    yield from informer_metrics(chain.informers)
+
+
+def chain_metrics(chain: Chain) -> Iterator[Metric]:
     upstreams = [
         (pool.upstream, chain.pools.upstreams.monitor_for(pool).answering)
         for pool in chain.policy.pools
         if pool.upstream
     ]
     yield family("upstream_up", "0 while an upstream does not answer.", ["upstream"], upstreams)
-    marked = [(state, count) for state, count in chain.monitor.reports.census().items()]
-    yield family("agents", "Nodes marked by an agent, by the state of their report.", ["state"], marked)
-    if isinstance(chain.feed, ClusterFeed):
-        yield from informer_metrics(chain.feed.informers)
     snapshot = chain.feed.file if isinstance(chain.feed, SnapshotFeed) else None
     yield from file_metrics(
         {role: file for role, file in (("policy", chain.policy_file), ("snapshot", snapshot)) if file}

@@ -1,9 +1,8 @@
-from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
 from lab.crds import NODE_SLOS, install_node_slo_crd
-from lab.server import Daemon
 from tests.slo.support import CONFIG_MAPS, EVENTS, LEASES
 
 
@@ -18,17 +17,5 @@ def api(cluster):
 
 
 @pytest.fixture
-def start(api, cluster, tmp_path):
-    """Starts `resourcereader slo-controller`."""
-    started = []
-    with ExitStack() as stack:
-
-        def start(*flags, kubeconfig=cluster.kubeconfig, ready=True, env=None):
-            daemon = Daemon(tmp_path, "slo-controller", "--kubeconfig", kubeconfig, *flags, env=env)
-            started.append(stack.enter_context(daemon))
-            daemon.wait_until_ready() if ready else daemon.wait_until_listening()
-            return daemon
-
-        yield start
-    for daemon in started:
-        assert "Traceback" not in daemon.output, daemon.output
+def start(api, controller):
+    return partial(controller, "slo-controller")

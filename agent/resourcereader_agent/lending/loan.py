@@ -50,8 +50,3 @@ class Smoother:
         if sample < self.value:
             self._history.extend([sample] * HISTORY)
             self.value = sample
-
-
-def status_is_due(shown: int, wanted: int, *, overdue: bool) -> bool:
-    """Volcano's rule: a change of over a tenth is written at once, and a smaller one when overdue."""
-    return abs(wanted - shown) * 10 > shown or (overdue and wanted != shown)

@@ -3,15 +3,14 @@
 import asyncio
 from collections.abc import Callable
 
+from resourcereader.damping import OVERDUE_SECONDS, status_is_due
 from resourcereader.resources import BATCH_OVERLAPS, Amounts
 from resourcereader.workqueue import RetryPolicy, WorkQueue
 from resourcereader_agent.actions import Actions
-from resourcereader_agent.lending.loan import status_is_due
 from resourcereader_agent.view import NodeView
 
 # A cut is written at once. A rise waits this long after the last write, and a small change far longer.
 RISE_SECONDS = 5
-OVERDUE_SECONDS = 60
 
 
 class NodeWriter:

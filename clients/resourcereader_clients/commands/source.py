@@ -95,9 +95,8 @@ class Source:
 
     def _has_given_up(self, chain: Chain) -> bool:
         """A list may take as long as it likes, so long as it does not fail."""
-        informers = chain.feed.informers if isinstance(chain.feed, ClusterFeed) else ()
         limit = asyncio.get_running_loop().time() - self.timeout
-        return any(informer.outage and informer.outage.since <= limit for informer in informers)
+        return any(informer.outage and informer.outage.since <= limit for informer in chain.informers)
 
     def _describe(self, chain: Chain) -> str:
         if not isinstance(chain.feed, ClusterFeed):

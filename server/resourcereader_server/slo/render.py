@@ -10,7 +10,7 @@ from resourcereader.errors import InputError
 from resourcereader.kube.access import ClusterLocation
 from resourcereader.kube.config_maps import config_map_kind
 from resourcereader.kube.failures import MissingKindError
-from resourcereader.options import FILE, NAME, Parsed, kubeconfig_options
+from resourcereader.options import FILE, NAME, Parsed, kubeconfig_options, parse_pair
 from resourcereader.slo.defaults import Spec
 from resourcereader.slo.resource import NODE_SLOS
 from resourcereader.text import printable, quoted
@@ -23,15 +23,7 @@ from resourcereader_server.slo.node_spec import NodeSpec, leaves, node_spec
 from resourcereader_server.slo.nodes import SLO_NODES, SloNode
 from resourcereader_server.slo.render_inputs import Written, config_map_in, listed, nodes_in
 
-
-def _pair(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not key or not equals:
-        raise InputError(f"{quoted(text)} is not KEY=VALUE")
-    return key, value
-
-
-_PAIR = Parsed("key=value", _pair)
+_PAIR = Parsed("key=value", parse_pair)
 
 
 @click.command("slo-render")

@@ -11,9 +11,7 @@ from resourcereader.documents.objects import name_of, objects_in
 from resourcereader.documents.parse import parse_documents
 from resourcereader.errors import InputError
 from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.api import ApiClient
-from resourcereader.kube.collection import Collection
-from resourcereader.kube.credentials import Credentials
+from resourcereader.kube.collection import list_once
 from resourcereader.kube.kind import Kind
 from resourcereader.snapshot import MAX_SNAPSHOT_MIB
 from resourcereader.text import quoted
@@ -51,13 +49,7 @@ def nodes_in(path: str) -> list[SloNode]:
 
 
 def listed(location: ClusterLocation, kind: Kind[T]) -> list[T]:
-    async def ask() -> list[T]:
-        items: list[T] = []
-        async with ApiClient(Credentials(location)) as api:
-            await Collection(api, kind).list(None, items.append)
-        return items
-
-    return asyncio.run(ask())
+    return asyncio.run(list_once(location, kind))
 
 
 def _texts(value: object) -> dict[str, str]:

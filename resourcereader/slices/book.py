@@ -1,0 +1,82 @@
+"""The reservations of one class, and what they leave."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from resourcereader.resources import Amounts, add_into
+from resourcereader.slices.objects import Grant, Slice
+from resourcereader.slices.terms import PeerTerms, PoolTerms
+
+
+class GrantBook:
+    """Another class's grant reserves nothing, as Liqo's own grants anything. But its pods are not ours."""
+
+    def __init__(self, class_name: str, slices: Iterable[Slice], terms: Mapping[str, PeerTerms]) -> None:
+        """`terms` is by peer, and covers all with a slice of this class. Slices of one age keep their order."""
+        self.terms = terms
+        self.slices: dict[str, Slice] = {}
+        """By UID, oldest first."""
+        self._granted: defaultdict[str, defaultdict[str, dict[str, int]]] = defaultdict(
+            lambda: defaultdict(dict)
+        )
+        """By pool, then by peer."""
+        self._elsewhere: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        for each in sorted(slices, key=lambda each: each.created):
+            if each.class_name == class_name:
+                self.put(each)
+            elif each.grant:
+                add_into(self._elsewhere[each.peer], each.grant.amounts)
+
+    def put(self, latest: Slice) -> None:
+        for each, sign in ((self.slices.get(latest.uid), -1), (latest, 1)):
+            if each and each.grant and (pool := self.pool_holding(each)):
+                add_into(self._granted[pool.tag][each.peer], each.grant.amounts, sign)
+        self.slices[latest.uid] = latest
+
+    def pool_holding(self, held: Slice) -> PoolTerms | None:
+        """A grant from a pool that has been renamed or removed still counts, where the slice would go now."""
+        return self._tagged(held.peer, held.grant) or self.pool_wanted(held) or self._default(held.peer)
+
+    def pool_wanted(self, asking: Slice) -> PoolTerms | None:
+        if asking.chosen_pool is None:
+            return self._tagged(asking.peer, asking.grant) or self._default(asking.peer)
+        return next((pool for pool in self.terms[asking.peer].pools if pool.name == asking.chosen_pool), None)
+
+    def reserved_by_others(self, peer: str, pool: PoolTerms) -> Amounts:
+        """What other peers were granted and do not use yet."""
+        unused: dict[str, int] = {}
+        for other, granted in self._granted[pool.tag].items():
+            if other != peer:
+                used, foreign = pool.used.get(other, {}), self._foreign_use(other, pool)
+                left = {
+                    name: units - used.get(name, 0) + foreign.get(name, 0) for name, units in granted.items()
+                }
+                add_into(unused, {name: max(0, units) for name, units in left.items()})
+        return unused
+
+    def granted_to(self, peer: str, pool: PoolTerms) -> Amounts:
+        return self._granted[pool.tag].get(peer, {})
+
+    def available(self, peer: str, pool: PoolTerms, besides: Slice | None = None) -> Amounts:
+        """The most that one more slice could hold, or with `besides` the most that this one could."""
+        others, mine = self.reserved_by_others(peer, pool), dict(self.granted_to(peer, pool))
+        if besides and besides.grant and self.pool_holding(besides) is pool:
+            add_into(mine, besides.grant.amounts, -1)
+        add_into(mine, self._foreign_use(peer, pool))
+        return {
+            name: max(0, min(offered, pool.room.get(name, 0) - others.get(name, 0)) - mine.get(name, 0))
+            for name, offered in pool.offer.items()
+        }
+
+    def _foreign_use(self, peer: str, pool: PoolTerms) -> Amounts:
+        """The most of the peer's pods that may be running on another class's grant."""
+        used = pool.used.get(peer, {})
+        return {name: min(units, used.get(name, 0)) for name, units in self._elsewhere.get(peer, {}).items()}
+
+    def _tagged(self, peer: str, grant: Grant | None) -> PoolTerms | None:
+        return next((pool for pool in self.terms[peer].pools if grant and pool.tag == grant.pool), None)
+
+    def _default(self, peer: str) -> PoolTerms | None:
+        """Of the pools that are open to the peer, the one without a selector, or else the first."""
+        pools = self.terms[peer].pools
+        return min(pools, key=lambda pool: (not pool.open_to_peer, not pool.takes_any_node), default=None)

@@ -1,0 +1,145 @@
+"""What one slice should get."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from resourcereader.damping import OVERDUE_SECONDS, status_is_due
+from resourcereader.quantity import MAX_INT64
+from resourcereader.reader import pool_label
+from resourcereader.resources import BATCH_OVERLAPS, CPU, MEMORY, Amounts, quantity_of
+from resourcereader.slices.book import GrantBook
+from resourcereader.slices.objects import REMAINDER_REASON, Grant, Slice
+from resourcereader.slices.terms import PoolTerms
+from resourcereader.text import quoted
+
+BATCH_RISE_SECONDS = 10
+_MOST_NAMED = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    partial: bool = False
+    defaults: Amounts = field(default_factory=dict)
+    """For resources that a request leaves out."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    grant: Grant | None
+    """None is a denial."""
+    reason: str
+    message: str
+    pool: PoolTerms | None = None
+    """Where the grant is from, unless that pool has gone."""
+
+
+def decide(
+    asking: Slice, book: GrantBook, rules: Rules, *, tenant: str, settled_seconds: float
+) -> Decision | None:
+    """None leaves the slice as it is. `settled_seconds` is the time since its status was last written."""
+    if not asking.authenticated or asking.deleting:
+        return None
+    frozen = tenant == "Cordoned" or asking.cordoned
+    if tenant == "Drained" or (frozen and asking.grant is None):
+        # Liqo denies these too, in its own words, and the two must not take turns.
+        what = "Drained" if tenant == "Drained" else "Cordoned"
+        denial = Decision(
+            None, f"Tenant{what}", f"Nothing is granted while the tenant or slice is {what.lower()}"
+        )
+        return None if asking.condition.get("status") == "Denied" else denial
+    case = _Case(asking, book, rules, frozen=frozen, settled_seconds=settled_seconds)
+    if asking.invalid:
+        return case.refused("InvalidRequest", asking.invalid)
+    if (pool := book.pool_wanted(asking)) is None:
+        complete = book.terms[asking.peer].complete
+        return (
+            case.refused("UnknownPool", f"There is no pool {quoted(asking.chosen_pool or '')}")
+            if complete
+            else None
+        )
+    return case.within(pool)
+
+
+@dataclass
+class _Case:
+    asking: Slice
+    book: GrantBook
+    rules: Rules
+    frozen: bool
+    settled_seconds: float
+
+    @property
+    def _asked(self) -> Amounts:
+        """Empty for a slice that takes what is left."""
+        return self.asking.asked and {**self.rules.defaults, **self.asking.asked}
+
+    def within(self, pool: PoolTerms) -> Decision | None:
+        grant, asked = self.asking.grant, self._asked
+        held = grant.amounts if grant and grant.pool == pool.tag else None
+        if held is None and not pool.unknown.isdisjoint(asked):
+            return None
+        # What is held is never taken back for lack of room.
+        ceiling = dict(held or {})
+        for name, units in ({} if self.frozen else self._available(pool)).items():
+            ceiling[name] = max(units, ceiling.get(name, 0))
+        wanted = asked or (held if held and grant and grant.is_remainder else ceiling)
+        # Once a slice is in, its batch resources follow the figures and decide nothing.
+        batch = {} if held is None else self._batch(pool, held, asked or {*held, *pool.offer})
+        amounts = {name: min(units, ceiling.get(name, 0)) for name, units in wanted.items()} | batch
+        short = [name for name, units in wanted.items() if name not in batch and amounts[name] < units]
+        shortfall, where = _shortfall(short, wanted, ceiling, pool), f"the pool {pool_label(*pool.key)}"
+        if (short and not self.rules.partial) or (
+            held is None and (short or not asked) and _is_useless(amounts)
+        ):
+            left = ", ".join(
+                f"{name}: {quantity_of(name, amounts.get(name, 0))} available" for name in (CPU, MEMORY)
+            )
+            return self.refused(
+                "InsufficientResources", shortfall or f"Too little is left in {where}: {left}"
+            )
+        reason = "PartlyGranted" if short else "Granted" if asked else REMAINDER_REASON
+        granted = Grant(pool.tag, amounts, is_remainder=not asked)
+        return Decision(granted, reason, shortfall or f"Granted from {where}", pool)
+
+    def refused(self, reason: str, message: str) -> Decision:
+        if (grant := self.asking.grant) is None:
+            return Decision(None, reason, message)
+        pool = self.book.pool_holding(self.asking)
+        pool = pool if pool and pool.tag == grant.pool else None
+        batch = self._batch(pool, grant.amounts, grant.amounts) if pool else {}
+        kept = Grant(grant.pool, {**grant.amounts, **batch})
+        return Decision(kept, "EarlierGrantKept", f"The earlier grant stays. {message}", pool)
+
+    def _available(self, pool: PoolTerms) -> Amounts:
+        return self.book.available(self.asking.peer, pool, besides=self.asking)
+
+    def _batch(self, pool: PoolTerms, held: Amounts, names: Iterable[str]) -> dict[str, int]:
+        """Each write reaches the consumer's virtual node, so a rise waits, and so does any small change."""
+        available, amounts = self._available(pool), {}
+        for name in BATCH_OVERLAPS.keys() & set(names):
+            has = held.get(name, 0)
+            most = self._asked.get(name, has) if self._asked or self.asking.invalid else MAX_INT64
+            target = min(most, has if name in pool.unknown else available.get(name, 0))
+            if self.frozen or self.settled_seconds < BATCH_RISE_SECONDS:
+                target = min(target, has)
+            due = status_is_due(has, target, overdue=self.settled_seconds >= OVERDUE_SECONDS)
+            amounts[name] = target if due or has > most else has
+        return amounts
+
+
+def _is_useless(amounts: Amounts) -> bool:
+    """With no CPU or no memory of either kind nothing can run, and the rest would be held in vain."""
+    lacks_one = any(
+        amounts.get(name) == 0 and not amounts.get(batch) for batch, name in BATCH_OVERLAPS.items()
+    )
+    return lacks_one or not any(amounts.values())
+
+
+def _shortfall(short: Iterable[str], wanted: Amounts, available: Amounts, pool: PoolTerms) -> str:
+    parts = [
+        f"{name}: {quantity_of(name, wanted[name])} asked, "
+        f"{quantity_of(name, available.get(name, 0))} available"
+        for name in sorted(short)[:_MOST_NAMED]
+    ]
+    closed = "" if pool.open_to_peer else ", which the policy closes to this peer"
+    return f"Not enough in the pool {pool_label(*pool.key)}{closed}: {'; '.join(parts)}" if parts else ""

@@ -1,0 +1,59 @@
+"""Each peer's terms: from this process's own ledger, with the batch figures of a server if there is one."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import replace
+
+from resourcereader.errors import ResourceReaderError
+from resourcereader.live_reports import LAPSE_SECONDS
+from resourcereader.reader import Offer, ResourceReader
+from resourcereader.resources import BATCH_OVERLAPS, scheduler_units
+from resourcereader.slices.terms import PeerTerms, PoolTerms, terms_of
+from resourcereader_clients.chain import Chain
+
+
+class PeerOffers:
+    def __init__(self, chain: Chain, server: ResourceReader | None) -> None:
+        self._chain = chain
+        self._server = server
+        self._clock = asyncio.get_running_loop().time
+        self._silent_since: dict[str, float] = {}
+
+    async def of(self, peers: Collection[str]) -> dict[str, PeerTerms]:
+        live = (
+            dict(zip(peers, await asyncio.gather(*map(self._live, peers)), strict=True))
+            if self._server
+            else {}
+        )
+        self._silent_since = {
+            peer: self._silent_since.get(peer, self._clock()) for peer, offer in live.items() if offer is None
+        }
+        # Read last and with no pause between them, so that all are of one moment.
+        sharing = self._chain.reader.sharing
+        terms = {peer: terms_of(await self._chain.pools.read(peer), sharing, peer) for peer in peers}
+        for peer, offer in live.items():
+            pools = tuple(self._with_batch(pool, peer, offer) for pool in terms[peer].pools)
+            terms[peer] = replace(terms[peer], pools=pools)
+        return terms
+
+    async def _live(self, peer: str) -> Offer | None:
+        try:
+            return await self._server.read(peer) if self._server else None
+        except ResourceReaderError:
+            return None
+
+    def _with_batch(self, pool: PoolTerms, peer: str, offer: Offer | None) -> PoolTerms:
+        """While the server is away nothing rises. Once an agent's report would have lapsed, all is 0."""
+        theirs = next((each.resources for each in offer.pools if each.key == pool.key), {}) if offer else {}
+        figures = {
+            name: scheduler_units(name, theirs[name].nanos) if name in theirs and pool.open_to_peer else 0
+            for name in BATCH_OVERLAPS
+            if name in theirs or name in pool.offer
+        }
+        waiting = offer is None and self._clock() < self._silent_since[peer] + LAPSE_SECONDS
+        return replace(
+            pool,
+            offer={**pool.offer, **figures},
+            room={**pool.room, **figures},
+            unknown=frozenset(BATCH_OVERLAPS if waiting else ()),
+        )
