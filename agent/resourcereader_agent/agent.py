@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from resourcereader.address import Address
+from resourcereader.errors import UnavailableError
 from resourcereader.plugins import load_plugins
 from resourcereader.resources import CPU, MEMORY
 from resourcereader.tasks import running
@@ -22,6 +23,7 @@ from resourcereader_agent.lending.pressure import DEFAULT_CPU_SECONDS, MEMORY_SE
 from resourcereader_agent.lending.pressure_probe import PressureProbe
 from resourcereader_agent.lending.resources_probe import ResourcesProbe
 from resourcereader_agent.metric_cache import OWNERS
+from resourcereader_agent.objects import AgentNode
 from resourcereader_agent.plugins import ENTRY_POINTS, PluginContext
 from resourcereader_agent.pod_probe import PodProbe
 from resourcereader_agent.qos.context import StrategyContext
@@ -50,6 +52,7 @@ class AgentSettings:
     cpu_pressure_seconds: float = DEFAULT_CPU_SECONDS
     features: str = "*"
     dry_run: bool = False
+    stand_down: bool = False
     state_dir: Path | None = None
     """With None, the journal ends with the process."""
     qos: QosOptions = field(default_factory=QosOptions)
@@ -58,7 +61,7 @@ class AgentSettings:
 
 class Agent:
     def __init__(self, settings: AgentSettings, actions: Actions) -> None:
-        self.view = view = NodeView(settings.qos.allows)
+        self.view = view = NodeView(settings.qos.allows, standing_down=settings.stand_down)
         self.sampler = sampler = Sampler(view, settings.host)
         self.pressure = pressure = Pressure({CPU: settings.cpu_pressure_seconds, MEMORY: MEMORY_SECONDS})
         self.evictor = Evictor(view, actions, give_grace=settings.qos.only_evict_by_api)
@@ -105,11 +108,22 @@ class Agent:
             return f"there is no node {self._settings.node_name}; check --node-name"
         if view.config is None:
             return view.config_error or "; ".join(view.slo_errors.values())
+        if view.standing_down:
+            return self._left_to_undo(view.node)
         return (
             None
             if self.sampler.cache.latest(OWNERS)
             else self.sampler.failure or "the node has no fresh measurement"
         )
+
+    def _left_to_undo(self, node: AgentNode) -> str | None:
+        if node.marked or node.tainted:
+            return "the node still has its batch resources or its taint"
+        try:
+            holders = self.qos.context.executor.holders()
+        except UnavailableError as error:
+            return str(error)
+        return f"not restored yet: the files of {', '.join(holders)}" if holders else None
 
     def _qos_manager(self, settings: AgentSettings) -> QosManager:
         context = StrategyContext(
@@ -130,7 +144,12 @@ class Agent:
                 log.error("the extension %s has a built-in strategy's name; going on without it", name)
             elif not settings.qos.qos_extension_plugins.get(name, extension.on_by_default):
                 off.add(name)
-        return QosManager(settings.qos, context, factories, switched_off=frozenset(off))
+        return QosManager(
+            settings.qos,
+            context,
+            factories,
+            switched_off=frozenset(factories if settings.stand_down else off),
+        )
 
     def _apply(self, config: AgentConfig) -> None:
         self.queues.refresh(config)

@@ -66,6 +66,7 @@ PROJECTED_TOKEN = "/var/run/secrets/resourcereader/token"
     "--supported-features", metavar="LIST", default="*", help="Handlers to run, such as '*,-Eviction'."
 )
 @click.option("--dry-run", is_flag=True, help="Log each decision; change and publish nothing.")
+@click.option("--stand-down", is_flag=True, help="Undo everything, and be ready once that is done.")
 @qos_options
 @daemon_options
 @click.pass_obj
@@ -87,6 +88,7 @@ def agent(
     cpu_pressure_seconds: float,
     supported_features: str,
     dry_run: bool,
+    stand_down: bool,
     http_listen: Address | None,
     log_format: str,
     log_level: str,
@@ -97,6 +99,8 @@ def agent(
 
     Does nothing until the node opts in, by one of Volcano's labels or through its NodeSLO.
     """
+    if dry_run and stand_down:
+        raise click.UsageError("for a dry run of standing down, use agent-restore --dry-run")
     configure_logs(log_format, log_level)
     settings = AgentSettings(
         node_name=node_name,
@@ -108,6 +112,7 @@ def agent(
         cpu_pressure_seconds=cpu_pressure_seconds,
         features=supported_features,
         dry_run=dry_run,
+        stand_down=stand_down,
         state_dir=state_dir,
         qos=parse_qos_options(qos, plugins),
         qos_plugins=plugins,

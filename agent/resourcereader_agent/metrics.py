@@ -1,6 +1,6 @@
 """The agent's metrics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from prometheus_client import Metric
@@ -49,17 +49,22 @@ def agent_metrics(agent: Agent, informers: Sequence[Informer[Any]]) -> Iterator[
 
 def _qos_metrics(manager: QosManager) -> Iterator[Metric]:
     context, by_strategy = manager.context, ["strategy"]
-    failures = {**manager.failures, **(manager.failures + context.policies.failures)}
+
+    def counted(counts: Mapping[str, int]) -> Iterable[tuple[str, int]]:
+        """From 0, or Prometheus would miss the first rise."""
+        return {**dict.fromkeys(manager.enabled, 0), **counts}.items()
+
+    failures = counted(manager.failures + context.policies.failures)
     unsupported = [(feature, 1) for feature in context.unsupported]
     yield family("agent_strategy_enabled", "1 while it is on.", by_strategy, manager.enabled.items())
     yield family(
-        "agent_strategy_failures_total", "Rounds and plugin calls that failed.", by_strategy, failures.items()
+        "agent_strategy_failures_total", "Rounds and plugin calls that failed.", by_strategy, failures
     )
     yield family(
-        "agent_writes_total", "Writes to kernel files.", by_strategy, context.executor.writes.items()
+        "agent_writes_total", "Writes to kernel files.", by_strategy, counted(context.executor.writes)
     )
     yield family(
-        "agent_write_failures_total", "Those that failed.", by_strategy, context.executor.failures.items()
+        "agent_write_failures_total", "Those that failed.", by_strategy, counted(context.executor.failures)
     )
     yield family(
         "agent_changed_files", "Files in the journal.", [], [(len(context.executor.journal.entries),)]

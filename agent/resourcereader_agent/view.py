@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from resourcereader.changes import Change
 from resourcereader.errors import InputError
@@ -24,7 +25,9 @@ KEEP_DELETED_SLO_SECONDS = 20
 class NodeView:
     """`config` stays None, and the agent passive, until all is read and a configuration is valid."""
 
-    def __init__(self, allows: Callable[[str], bool] = lambda _: True) -> None:
+    def __init__(
+        self, allows: Callable[[str], bool] = lambda _: True, *, standing_down: bool = False
+    ) -> None:
         """`allows` says whether the flags leave a feature gate open."""
         self.node: AgentNode | None = None
         self.pods: dict[str, AgentPod] = {}
@@ -40,6 +43,8 @@ class NodeView:
         self._sections: Sections | None = None
         self._warnings: set[str] = set()
         self.slo_errors: dict[str, str] = {}
+        self.standing_down = standing_down
+        """If set, the node is taken for one that has not opted in to anything."""
         self._allows = allows
         self._slo = NO_SLO
         self._slo_warnings: list[str] = []
@@ -95,6 +100,9 @@ class NodeView:
     def _configure(self) -> None:
         if not self.synced or self.node is None:
             return
+        if self.standing_down:
+            self._apply(config_of(DEFAULTS, replace(self.node, labels={}, annotations={}), lambda _: None))
+            return
         warnings = list(self._slo_warnings)
         self._read_sections(self.node, warnings.append)
         # With the last valid sections, so that a node can opt out while the ConfigMap is broken.
@@ -106,7 +114,11 @@ class NodeView:
         for warning in sorted(set(warnings) - self._warnings):
             log.warning("%s", warning)
         self._warnings = set(warnings)
-        if not passive and config != self.config:
+        if not passive:
+            self._apply(config)
+
+    def _apply(self, config: AgentConfig) -> None:
+        if config != self.config:
             self.config = config
             log.info("configured: %s", _summary(config))
             for listener in self.on_config:

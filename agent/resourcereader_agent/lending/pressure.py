@@ -26,6 +26,8 @@ class Pressure:
         """From sustained pressure on any resource until all are at or under their low watermarks."""
         self.pressed: list[str] = []
         """The resources that have been at or over their high watermarks for long enough."""
+        self.doors_shut = False
+        """Whether the loan has been withdrawn and the taint asked for, so that evictions may begin."""
         self._hold_seconds = hold_seconds
         self._high_since: dict[str, float] = {}
 

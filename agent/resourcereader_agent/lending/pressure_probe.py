@@ -39,7 +39,7 @@ class PressureProbe:
             self._pressure.withdrawn = bool(node and node.tainted)
         if not config.opted_in:
             self._pressure.reset()
-            if self._guarding or (node and node.marked):
+            if self._guarding or self._view.standing_down or (node and node.marked):
                 self._writer.want_taint(False)
         self._guarding = config.opted_in
 
@@ -68,7 +68,8 @@ class PressureProbe:
         # One tick withdraws the loan, the next taints the node, and evictions begin on the third.
         self._ticks_withdrawn = self._ticks_withdrawn + 1 if pressure.withdrawn else 0
         self._writer.want_taint(was_withdrawn and pressure.withdrawn and self._has_borrowers())
-        for resource in pressure.pressed if self._ticks_withdrawn >= 3 else ():
+        pressure.doors_shut = self._ticks_withdrawn >= 3
+        for resource in pressure.pressed if pressure.doors_shut else ():
             self._queue.put(NodePressureEvent(time.time(), resource))
 
     def _percents(self, config: AgentConfig, node: AgentNode) -> dict[str, int] | None:

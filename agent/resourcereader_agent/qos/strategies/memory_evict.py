@@ -32,7 +32,8 @@ class MemoryEvict(Evicting):
         context = self._context
         # Where these thresholds guard a loan too, it is withdrawn before anybody is evicted.
         guards_loan = context.config.opted_in and context.config.watermarks[MEMORY].from_node_slo
-        if not context.sampler.is_measuring or (guards_loan and MEMORY not in context.pressure.pressed):
+        withdrawn = context.pressure.doors_shut and MEMORY in context.pressure.pressed
+        if not context.sampler.is_measuring or (guards_loan and not withdrawn):
             return None
         return usage.memory_bytes if (usage := context.usage.latest(NODE)) else None
 
