@@ -96,7 +96,8 @@ def _latency(cluster: Cluster, tree: KubeletTree, folder: Path) -> Iterator[Figu
             tree.set_shares("kubepods/burstable", 1024 + burstable_shares)
             for number, case in product(range(ROUNDS), CASES):
                 _arrange(cluster, hogs, case)
-                samples, busy[case, number] = _measure(tree, service, cores)
+                with cluster.frozen():
+                    samples, busy[case, number] = _measure(tree, service, cores)
                 by_case[case].append(samples)
             alone, unprotected, protected = (median(map(_p99, by_case[case])) for case in CASES)
             least_busy = min(share for (case, _), share in busy.items() if case == CASES[2])

@@ -3,7 +3,9 @@
 import os
 import secrets
 import sys
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -68,7 +70,7 @@ class KubeletTree:
                 if root not in made:
                     made.add(root)
                     self._make(root)
-                    self._cleanup.callback(_remove_tree, root)
+                    self._cleanup.callback(remove_tree, root)
                 self._roots[controller] = root
                 self._link(f"sys/fs/cgroup/{controller}", root)
             for group in _CLASS_FOLDERS.values():
@@ -86,13 +88,7 @@ class KubeletTree:
         return self._roots["" if self.is_v2 else file.partition(".")[0]] / folder / file
 
     def settings(self) -> dict[str, str]:
-        """What every file holds that the agent might write."""
-        return {
-            str(path): path.read_text()
-            for root in self._roots.values()
-            for name in _SETTINGS.split()
-            for path in root.rglob(name)
-        }
+        return settings_under(self._roots.values())
 
     def make_folder(self, folder: str) -> list[Path]:
         paths = list(dict.fromkeys(root / folder for root in self._roots.values()))
@@ -115,7 +111,7 @@ class KubeletTree:
 
     def remove(self, folder: str) -> None:
         for root in self._roots.values():
-            _remove_tree(root / folder)
+            remove_tree(root / folder)
 
     def set_shares(self, folder: str, shares: int) -> None:
         weight = 1 + (shares - 2) * 9999 // 262_142
@@ -162,6 +158,17 @@ class KubeletTree:
         (self.host_root / shown).symlink_to(real)
 
 
+def settings_under(roots: Iterable[Path]) -> dict[str, str]:
+    """What every file holds that the agent might write."""
+    settings = {}
+    for folder, _, names in chain.from_iterable(map(os.walk, roots)):
+        for name in set(names) & set(_SETTINGS.split()):
+            # A cgroup may go at any moment.
+            with suppress(OSError):
+                settings[f"{folder}/{name}"] = Path(folder, name).read_text()
+    return settings
+
+
 def folder_of(stored_pod: Object, container: int | None = None) -> str:
     """The pod's own, if that container has not started."""
     status = stored_pod["status"]
@@ -172,7 +179,7 @@ def folder_of(stored_pod: Object, container: int | None = None) -> str:
     return f"{folder}/{started[container]['containerID'].partition('://')[2]}"
 
 
-def _remove_tree(root: Path) -> None:
+def remove_tree(root: Path) -> None:
     def removed() -> bool:
         for folder, _, _ in os.walk(root, topdown=False):
             with suppress(OSError):

@@ -2,8 +2,9 @@
 
 import json
 import secrets
+import signal
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,12 +20,17 @@ PODS = "/api/v1/namespaces/default/pods"
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 
 
+SERVICE_RANGE = "198.51.100.0/24"
+SERVICE_HOST = "198.51.100.1"
+
+
 class ApiServer:
     """One kube-apiserver, with an administrator's session on it."""
 
-    def __init__(self, folder: Path, etcd_url: str, token: str) -> None:
-        self.port = free_port()
-        self.url = f"https://127.0.0.1:{self.port}"
+    def __init__(self, folder: Path, etcd_url: str, token: str, *, for_pods: bool = False) -> None:
+        self.host, self.port = (SERVICE_HOST, 443) if for_pods else ("127.0.0.1", free_port())
+        self.url = f"https://{self.host}:{self.port}"
+        self._for_pods = for_pods
         self._folder = folder
         self._etcd_url = etcd_url
         self._session = requests.Session()
@@ -37,8 +43,8 @@ class ApiServer:
         command = [
             program("kube-apiserver"),
             f"--etcd-servers={self._etcd_url}",
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
+            f"--bind-address={self.host}",
+            f"--advertise-address={self.host}",
             "--endpoint-reconciler-type=none",
             f"--secure-port={self.port}",
             f"--tls-cert-file={folder}/server.crt",
@@ -49,11 +55,12 @@ class ApiServer:
             f"--service-account-key-file={folder}/server.key",
             f"--service-account-signing-key-file={folder}/server.key",
             "--service-account-issuer=lab",
-            "--service-cluster-ip-range=198.51.100.0/24",
-            # Both wait for a controller manager, and none runs.
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            f"--service-cluster-ip-range={SERVICE_RANGE}",
+            "--kubelet-preferred-address-types=InternalIP",
+            # Both wait for a controller manager, which runs only where pods do.
+            *([] if self._for_pods else ["--disable-admission-plugins=ServiceAccount,TaintNodesByCondition"]),
         ]
-        self._process = Process(command, folder / f"apiserver-{self.port}.log")
+        self.process = Process(command, folder / f"apiserver-{self.port}.log")
         try:
             wait_for(self._is_ready, seconds=90, pause=0.1)
         except BaseException:
@@ -61,10 +68,10 @@ class ApiServer:
             raise
 
     def kill(self) -> None:
-        self._process.kill()
+        self.process.kill()
 
     def _is_ready(self) -> bool:
-        self._process.require_alive()
+        self.process.require_alive()
         try:
             return self.send("GET", "/readyz").ok and self.send("GET", "/api/v1/namespaces/default").ok
         except requests.ConnectionError:
@@ -104,8 +111,10 @@ class ApiServer:
 
 
 class Cluster:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, for_pods: bool = False) -> None:
+        """`for_pods` puts the API server where pods look for it, which needs our own network namespace."""
         self.folder = folder
+        self._for_pods = for_pods
         self.authority = trustme.CA()
         self.token = secrets.token_hex(16)
         self.etcd_port = free_port()
@@ -115,7 +124,7 @@ class Cluster:
     def __enter__(self) -> Self:
         self._write_credentials()
         with ExitStack() as self._running:
-            self._running.enter_context(self._start_etcd())
+            self.etcd = self._running.enter_context(self._start_etcd())
             self.api = self.add_api_server()
             self.kubeconfig = self.write_kubeconfig(self.folder / "kubeconfig")
             self._running = self._running.pop_all()
@@ -125,7 +134,7 @@ class Cluster:
         self._running.close()
 
     def _write_credentials(self) -> None:
-        certificate = self.authority.issue_cert("127.0.0.1")
+        certificate = self.authority.issue_cert("127.0.0.1", SERVICE_HOST)
         self.authority.cert_pem.write_to_path(self.folder / "ca.crt")
         certificate.cert_chain_pems[0].write_to_path(self.folder / "server.crt")
         certificate.private_key_pem.write_to_path(self.folder / "server.key")
@@ -142,8 +151,25 @@ class Cluster:
         ]
         return Process(command, self.folder / "etcd.log")
 
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """For a moment's measurement of a worker node, which would not run the control plane."""
+        children = (self.api.process.child, self.etcd.child)
+        for child in children:
+            child.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            for child in children:
+                child.send_signal(signal.SIGCONT)
+
     def add_api_server(self, *, etcd_port: int | None = None) -> ApiServer:
-        server = ApiServer(self.folder, f"http://127.0.0.1:{etcd_port or self.etcd_port}", self.token)
+        server = ApiServer(
+            self.folder,
+            f"http://127.0.0.1:{etcd_port or self.etcd_port}",
+            self.token,
+            for_pods=self._for_pods,
+        )
         server.start()
         self._running.callback(server.kill)
         return server
@@ -153,9 +179,14 @@ class Cluster:
         return Process([*command, "--leader-elect=false", "--secure-port=0"], self.folder / "scheduler.log")
 
     def write_kubeconfig(
-        self, path: Path, *, user: Mapping[str, object] | None = None, port: int | None = None
+        self,
+        path: Path,
+        *,
+        user: Mapping[str, object] | None = None,
+        port: int | None = None,
+        namespace: str = "",
     ) -> Path:
-        server = f"https://127.0.0.1:{port or self.api.port}"
+        server = f"https://{self.api.host}:{port or self.api.port}"
         cluster = {"server": server, "certificate-authority": str(self.folder / "ca.crt")}
         config = {
             "apiVersion": "v1",
@@ -163,7 +194,9 @@ class Cluster:
             "current-context": "lab",
             "clusters": [{"name": "lab", "cluster": cluster}],
             "users": [{"name": "lab", "user": {"token": self.token} if user is None else user}],
-            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab"}}],
+            "contexts": [
+                {"name": "lab", "context": {"cluster": "lab", "user": "lab", "namespace": namespace}}
+            ],
         }
         path.write_text(json.dumps(config))
         return path

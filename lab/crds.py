@@ -9,7 +9,7 @@ from lab.cluster import ApiServer, Object
 from lab.processes import wait_for
 
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-NODE_SLO_CRD = Path(__file__).resolve().parent.parent / "deploy/crds/nodeslos.yaml"
+NODE_SLO_CRD = Path(__file__).resolve().parent.parent / "deploy/files/nodeslos.yaml"
 NODE_SLOS = "/apis/slo.koordinator.sh/v1alpha1/nodeslos"
 
 

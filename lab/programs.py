@@ -1,11 +1,20 @@
-"""Installs and finds the Go programs: `python -m lab.programs` puts conda-forge's builds in `.lab/`."""
+"""Installs and finds the Go programs: `python -m lab.programs` puts them in `.lab/`."""
 
 import asyncio
 import os
+import shutil
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-PACKAGES = ("kubernetes-server==1.34.3", "kubernetes-client==1.34.3", "etcd==3.4.16", "grpcurl==1.9.3")
+PACKAGES = (
+    "kubernetes-server==1.34.3",
+    "kubernetes-client==1.34.3",
+    "etcd==3.4.16",
+    "grpcurl==1.9.3",
+    "kubernetes-helm==4.2.0",
+)
 PREFIX = Path(__file__).resolve().parent.parent / ".lab"
 
 
@@ -27,6 +36,33 @@ async def install() -> None:
     await install(records, PREFIX, show_progress=False)
 
 
+def install_promtool() -> None:
+    """conda-forge's Prometheus lacks it. Debian's package is only unpacked, so this needs no root."""
+    target = PREFIX / "bin/promtool"
+    if found := shutil.which("promtool"):
+        shutil.copy(found, target)
+        return
+    if not shutil.which("apt-get"):
+        sys.exit("Put Prometheus' promtool on the PATH; without apt it cannot be fetched.")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "partial").mkdir()
+        apt = [
+            "apt-get",
+            "-qq",
+            f"-oDir::State::Lists={folder}",
+            f"-oDir::Cache={folder}",
+            "-oAPT::Sandbox::User=root",
+        ]
+        subprocess.run([*apt, "update"], check=True)
+        # Later releases have a package for it alone.
+        if subprocess.run([*apt, "download", "promtool"], cwd=folder, capture_output=True).returncode:
+            subprocess.run([*apt, "download", "prometheus"], cwd=folder, check=True)
+        subprocess.run(
+            ["dpkg-deb", "--extract", next(Path(folder).glob("*.deb")), f"{folder}/files"], check=True
+        )
+        shutil.copy(f"{folder}/files/usr/bin/promtool", target)
+
+
 def main() -> None:
     stamp = PREFIX / "installed.txt"
     wanted = "\n".join(PACKAGES)
@@ -34,6 +70,7 @@ def main() -> None:
         return
     print("Installing", ", ".join(PACKAGES), file=sys.stderr)
     asyncio.run(install())
+    install_promtool()
     stamp.write_text(wanted)
 
 

@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def programs():
     try:
-        for name in ("etcd", "kube-apiserver", "kube-scheduler", "kubectl", "grpcurl"):
+        for name in ("etcd", "kube-apiserver", "kube-scheduler", "kubectl", "grpcurl", "helm", "promtool"):
             program(name)
     except MissingProgramError as error:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))

@@ -12,7 +12,7 @@ class GrantBook:
     """Another class's grant reserves nothing, as Liqo's own grants anything. But its pods are not ours."""
 
     def __init__(self, class_name: str, slices: Iterable[Slice], terms: Mapping[str, PeerTerms]) -> None:
-        """`terms` is by peer, and covers all with a slice of this class. Slices of one age keep their order."""
+        """`terms` covers every peer with a slice of this class. Those of one age keep their order."""
         self.terms = terms
         self.slices: dict[str, Slice] = {}
         """By UID, oldest first."""

@@ -1,0 +1,38 @@
+# docs/operations.md has an entry for each alert.
+groups:
+  - name: resourcereader
+    rules:
+      - alert: ResourceReaderStaleCache
+        expr: resourcereader_informer_stale_seconds > 60
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is out of touch with the API server's {{ $labels.resource }}"
+      - alert: ResourceReaderLapsedAgent
+        expr: max(resourcereader_agents{state="silent"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Nodes whose agent a server does not hear from: {{ $value }}"
+      - alert: ResourceReaderEvictionStorm
+        expr: sum(increase(resourcereader_agent_evictions_total{outcome="evicted"}[10m])) > 20
+        labels: {severity: warning}
+        annotations:
+          summary: Agents have evicted over 20 pods in 10 minutes
+      - alert: ResourceReaderRejectedConfig
+        expr: >-
+          resourcereader_file_in_force == 0
+          or resourcereader_slo_config_valid == 0
+          or min(resourcereader_agent_config_valid) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A configuration is refused: {{ or $labels.file $labels.key \"an agent's\" }}"
+      - alert: ResourceReaderProtectionFailing
+        expr: >-
+          rate(resourcereader_agent_write_failures_total[5m]) > 0
+          or rate(resourcereader_agent_strategy_failures_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.strategy }} keeps failing on {{ $labels.instance }}"

@@ -1,0 +1,157 @@
+{{/* Names are fixed, since two releases in one cluster would lend the same capacity twice. */}}
+
+{{- define "resourcereader.selector" -}}
+app.kubernetes.io/name: resourcereader
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+
+{{/* Takes the root and a name. Leaves out the namespace if a third argument is empty. */}}
+{{- define "resourcereader.metadata" -}}
+{{- $root := index . 0 -}}
+name: {{ index . 1 }}
+{{- with (eq (len .) 3 | ternary (last .) $root.Release.Namespace) }}
+namespace: {{ . | quote }}
+{{- end }}
+labels:
+  app.kubernetes.io/name: resourcereader
+  app.kubernetes.io/instance: {{ $root.Release.Name | quote }}
+  app.kubernetes.io/managed-by: {{ $root.Release.Service }}
+{{- end }}
+
+{{/* A role and its binding. Takes the root, the account, a suffix, a namespace or "" for the cluster, and rules. */}}
+{{- define "resourcereader.grant" -}}
+{{- $root := index . 0 }}
+{{- $account := index . 1 }}
+{{- $name := print $account (index . 2) }}
+{{- $namespace := index . 3 }}
+{{- $kind := empty $namespace | ternary "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata: {{- include "resourcereader.metadata" (list $root $name $namespace) | nindent 2 }}
+rules: {{- index . 4 | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{- include "resourcereader.metadata" (list $root $name $namespace) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ $root.Release.Namespace | quote }}}
+{{- end }}
+
+{{/* Takes the root and a component. */}}
+{{- define "resourcereader.account" }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "resourcereader.metadata" (list (first .) (print "resourcereader-" (last .))) | nindent 2 }}
+{{- end }}
+
+{{/* Takes the Lease's name. RBAC cannot limit `create` to one name. */}}
+{{- define "resourcereader.leaseRules" -}}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ . }}], verbs: [get, list, watch, patch]}
+{{- end }}
+
+{{/* These three take the root, a component and its values. */}}
+{{- define "resourcereader.deployment" }}
+{{- $root := index . 0 }}
+{{- $component := index . 1 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "resourcereader.metadata" (list $root (print "resourcereader-" $component)) | nindent 2 }}
+spec:
+  replicas: {{ (index . 2).replicas }}
+  selector:
+    matchLabels: {{- include "resourcereader.selector" $component | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "resourcereader.selector" $component | nindent 8 }}
+    spec:
+      {{- include "resourcereader.pod" . | nindent 6 }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "resourcereader.selector" $component | nindent 14 }}
+{{- end }}
+
+{{- define "resourcereader.pod" -}}
+{{- $values := index . 2 -}}
+serviceAccountName: resourcereader-{{ index . 1 }}
+enableServiceLinks: false
+{{- with (index . 0).Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ . | quote }}
+  {{- end }}
+{{- end }}
+nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") $values.nodeSelector | toJson }}
+tolerations: {{ toJson $values.tolerations }}
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - {key: liqo.io/type, operator: NotIn, values: [virtual-node]}
+{{- end }}
+
+{{- define "resourcereader.container" -}}
+{{- $root := index . 0 -}}
+name: {{ index . 1 }}
+image: {{ printf "%s:%v" $root.Values.image.repository ($root.Values.image.tag | default $root.Chart.AppVersion) | quote }}
+imagePullPolicy: {{ $root.Values.image.pullPolicy }}
+resources: {{ toJson (index . 2).resources }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 60}
+livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 5, failureThreshold: 6}
+readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeoutSeconds: 5}
+{{- end }}
+
+{{/* The last of a container's arguments. Takes its values. */}}
+{{- define "resourcereader.lastArgs" -}}
+- --http-listen=:8080
+{{- range .extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{/* How our own pods dial the server. These take the root and the pod's values, and the first also a Service. */}}
+{{- define "resourcereader.dialArgs" -}}
+{{- $root := index . 0 }}
+{{- $tls := $root.Values.server.tls -}}
+- --server={{ index . 2 }}.{{ $root.Release.Namespace }}.svc:{{ empty $tls.secretName | ternary 6001 6443 }}
+{{- if $tls.secretName }}
+- --tls-ca=/etc/resourcereader/tls/ca.crt
+- --tls-server-name=resourcereader.{{ $root.Release.Namespace }}.svc
+{{- if $tls.requireClientCertificates }}
+- --tls-cert=/etc/resourcereader/tls/tls.crt
+- --tls-key=/etc/resourcereader/tls/tls.key
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "resourcereader.dialVolume" -}}
+{{- $tls := (index . 0).Values.server.tls -}}
+- name: tls
+  projected:
+    sources:
+      - secret:
+          name: {{ $tls.secretName | quote }}
+          items: [{key: ca.crt, path: ca.crt}]
+      {{- if $tls.requireClientCertificates }}
+      - secret:
+          name: {{ required "the server requires client certificates, so set tlsSecretName for the agent and the slice controller" (index . 1).tlsSecretName | quote }}
+          items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]
+      {{- end }}
+{{- end }}

@@ -1,0 +1,70 @@
+{{- if and .Values.agent.enabled .Values.agent.admissionPolicy }}
+{{- range $part := list "node" "pods" }}
+{{- $name := print "resourcereader-agent-own-" $part }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{- include "resourcereader.metadata" (list $ $name "") | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: is-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:{{ $.Release.Namespace }}:resourcereader-agent'
+  variables:
+    - name: node
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+  {{- if eq $part "node" }}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
+  validations:
+    - expression: request.name == variables.node
+      message: an agent may change only its own node
+      reason: Forbidden
+    {{- $batch := "['kubernetes.io/batch-cpu', 'kubernetes.io/batch-memory']" }}
+    {{- range list
+      (list ".?metadata" "['labels', 'managedFields', 'resourceVersion']")
+      (list ".?metadata.?labels" "['resourcereader.io/agent']")
+      (list ".?spec" "['taints']")
+      (list ".?status" "['capacity', 'allocatable']")
+      (list ".?status.?capacity" $batch)
+      (list ".?status.?allocatable" $batch)
+    }}
+    - expression: >-
+        [[dyn(object){{ first . }}.orValue({}), dyn(oldObject){{ first . }}.orValue({})]].all(both,
+          both.all(one, one.all(key, key in {{ last . }} || both.all(other, key in other && other[key] == one[key]))))
+      message: "in {{ first . | replace "?" "" | trimPrefix "." }}, an agent may change only {{ last . }}"
+      reason: Forbidden
+    {{- end }}
+    - expression: >-
+        object.?spec.?taints.orValue([]).filter(taint,
+          taint.key != 'volcano.sh/offline-job-evicting' || taint.effect != 'NoSchedule') ==
+        oldObject.?spec.?taints.orValue([]).filter(taint,
+          taint.key != 'volcano.sh/offline-job-evicting' || taint.effect != 'NoSchedule')
+      message: an agent may add and remove only its own taint
+      reason: Forbidden
+  {{- else }}
+  # An Eviction does not say where its pod runs, so each pod of its namespace is a parameter in turn.
+  paramKind: {apiVersion: v1, kind: Pod}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction]}
+  validations:
+    - expression: >-
+        variables.node != '' &&
+        (params.metadata.name != request.name || params.spec.?nodeName.orValue('') == variables.node)
+      message: an agent may evict only the pods of its own node
+      reason: Forbidden
+  {{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{- include "resourcereader.metadata" (list $ $name "") | nindent 2 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+  {{- if eq $part "pods" }}
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,112 @@
+{{- if .Values.agent.enabled }}
+{{- $agent := .Values.agent }}
+{{- $self := list . "agent" $agent }}
+{{- $dialsTls := and .Values.server.enabled .Values.server.tls.secretName }}
+{{- $readOnly := list "/proc/stat" "/proc/meminfo" "/proc/cpuinfo" "/sys/devices/system" }}
+{{- $writable := list "/sys/fs/cgroup" }}
+{{- if $agent.systemConfig }}
+{{- $writable = concat $writable (list "/proc/sys/vm" "/proc/sys/kernel" "/sys/kernel/mm" "/sys/kernel/debug") }}
+{{- else }}
+{{- $readOnly = append $readOnly "/proc/sys/kernel/random/boot_id" }}
+{{- end }}
+{{- if $agent.resctrl }}
+{{- $writable = append $writable "/sys/fs/resctrl" }}
+{{- end }}
+{{- $paths := concat $writable $readOnly (compact (list $agent.kubeletDir)) }}
+{{- include "resourcereader.account" (list . "agent") }}
+{{- include "resourcereader.grant" (list . "resourcereader-agent" "" "" (include "resourcereader.agentRules" .)) }}
+{{- include "resourcereader.grant" (list . "resourcereader-agent" "" .Release.Namespace (include "resourcereader.agentConfigRules" .)) }}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {{- include "resourcereader.metadata" (list . "resourcereader-agent") | nindent 2 }}
+spec:
+  selector:
+    matchLabels: {{- include "resourcereader.selector" "agent" | nindent 6 }}
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: {{ $agent.standDown | ternary "100%" "10%" }}
+  template:
+    metadata:
+      labels: {{- include "resourcereader.selector" "agent" | nindent 8 }}
+    spec:
+      {{- include "resourcereader.pod" $self | nindent 6 }}
+      priorityClassName: {{ $agent.priorityClassName | quote }}
+      hostPID: {{ $agent.resctrl }}
+      securityContext:
+        # Root owns the cgroup files, so it needs no capability to write them.
+        runAsUser: 0
+        runAsGroup: 0
+        seccompProfile: {type: RuntimeDefault}
+        {{- with $agent.seLinuxOptions }}
+        seLinuxOptions: {{ toJson . }}
+        {{- end }}
+      containers:
+        - {{ include "resourcereader.container" $self | indent 10 | trim }}
+          args:
+            - agent
+            - --host-root=/host
+            - --state-dir=/state
+            {{- with $agent.kubeletDir }}
+            - {{ print "--kubelet-dir=" . | quote }}
+            {{- end }}
+            {{- if .Values.server.enabled }}
+            - --token-file=/var/run/secrets/resourcereader/token
+            {{- include "resourcereader.dialArgs" (list . $agent "resourcereader-headless") | nindent 12 }}
+            {{- end }}
+            {{- if $agent.standDown }}
+            - --stand-down
+            {{- else if $agent.dryRun }}
+            - --dry-run
+            {{- end }}
+            {{- include "resourcereader.lastArgs" $agent | nindent 12 }}
+          env:
+            - {name: KUBE_NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+          ports:
+            - {name: http, containerPort: 8080}
+          volumeMounts:
+            - {name: state, mountPath: /state}
+            - {name: token, mountPath: /var/run/secrets/resourcereader, readOnly: true}
+            {{- if $dialsTls }}
+            - {name: tls, mountPath: /etc/resourcereader/tls, readOnly: true}
+            {{- end }}
+            {{- range $index, $path := $paths }}
+            - {name: host-{{ $index }}, mountPath: {{ print "/host" $path | quote }}, readOnly: {{ not (has $path $writable) }}}
+            {{- end }}
+            {{- range empty $agent.kubeletDir | ternary (list) $agent.kubeletHidden }}
+            - {name: cover, mountPath: {{ printf "/host%s/%s" $agent.kubeletDir . | quote }}, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: state, hostPath: {path: {{ $agent.stateDir | quote }}, type: DirectoryOrCreate}}
+        - {name: cover, emptyDir: {}}
+        - name: token
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, audience: resourcereader, expirationSeconds: 3600}
+        {{- if $dialsTls }}
+        {{- include "resourcereader.dialVolume" (list . $agent) | nindent 8 }}
+        {{- end }}
+        {{- range $index, $path := $paths }}
+        - {name: host-{{ $index }}, hostPath: {path: {{ quote $path }}}}
+        {{- end }}
+{{- with $agent.config }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "resourcereader.metadata" (list $ "volcano-agent-configuration") | nindent 2 }}
+data:
+  colocation-config: | {{- toPrettyJson . | nindent 4 }}
+{{- end }}
+{{- end }}
+
+{{- define "resourcereader.agentRules" }}
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+- {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
+- {apiGroups: [slo.koordinator.sh], resources: [nodeslos], verbs: [list, watch]}
+{{- end }}
+
+{{- define "resourcereader.agentConfigRules" }}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [volcano-agent-configuration], verbs: [list, watch]}
+{{- end }}

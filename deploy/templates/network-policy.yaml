@@ -1,0 +1,21 @@
+{{- if .Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "resourcereader.metadata" (list . "resourcereader") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: resourcereader}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 6001}, {port: 6443}]
+      from:
+        - podSelector:
+            matchLabels: {app.kubernetes.io/name: resourcereader}
+        {{- range .Values.networkPolicy.peers }}
+        - {{ toJson . }}
+        {{- end }}
+    {{- with .Values.networkPolicy.scrapers }}
+    - ports: [{port: 8080}]
+      from: {{ toJson . }}
+    {{- end }}
+{{- end }}

@@ -1,0 +1,7 @@
+{{- if or .Values.server.enabled .Values.sliceController.enabled }}
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "resourcereader.metadata" (list . "resourcereader-policy") | nindent 2 }}
+data:
+  policy.yaml: | {{- toYaml .Values.policy | nindent 4 }}
+{{- end }}

@@ -1,0 +1,78 @@
+{{- if .Values.server.enabled }}
+{{- $self := list . "server" .Values.server }}
+{{- $tls := .Values.server.tls }}
+{{- $plaintext := or (not $tls.secretName) $tls.keepPlaintext }}
+{{- include "resourcereader.account" (list . "server") }}
+{{- include "resourcereader.grant" (list . "resourcereader-server" "" "" (include "resourcereader.serverRules" .)) }}
+{{- include "resourcereader.deployment" $self }}
+      containers:
+        - {{ include "resourcereader.container" $self | indent 10 | trim }}
+          args:
+            - serve
+            - --policy=/etc/resourcereader/policy/policy.yaml
+            {{- if $plaintext }}
+            - --listen=:6001
+            {{- end }}
+            {{- if $tls.secretName }}
+            - --tls-listen=:6443
+            - --tls-cert=/etc/resourcereader/tls/tls.crt
+            - --tls-key=/etc/resourcereader/tls/tls.key
+            {{- if $tls.requireClientCertificates }}
+            - --tls-client-ca=/etc/resourcereader/tls/ca.crt
+            {{- range $tls.operators }}
+            - {{ print "--operator=" . | quote }}
+            {{- end }}
+            {{- end }}
+            {{- end }}
+            {{- include "resourcereader.lastArgs" .Values.server | nindent 12 }}
+          ports:
+            - {name: http, containerPort: 8080}
+            - {name: grpc, containerPort: 6001}
+            - {name: grpc-tls, containerPort: 6443}
+          volumeMounts:
+            - {name: policy, mountPath: /etc/resourcereader/policy, readOnly: true}
+            {{- if $tls.secretName }}
+            - {name: tls, mountPath: /etc/resourcereader/tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: policy, configMap: {name: resourcereader-policy}}
+        {{- if $tls.secretName }}
+        - {name: tls, secret: {secretName: {{ $tls.secretName | quote }}}}
+        {{- end }}
+{{- range $name := list "resourcereader" "resourcereader-headless" }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "resourcereader.metadata" (list $ $name) | nindent 2 }}
+spec:
+  {{- if hasSuffix "headless" $name }}
+  # An agent publishes to every replica, and should have found a new one by the time that it is ready.
+  clusterIP: None
+  publishNotReadyAddresses: true
+  {{- end }}
+  selector: {{- include "resourcereader.selector" "server" | nindent 4 }}
+  ports:
+    {{- if $plaintext }}
+    - {name: grpc, port: 6001, targetPort: grpc}
+    {{- end }}
+    {{- if $tls.secretName }}
+    - {name: grpc-tls, port: 6443, targetPort: grpc-tls}
+    {{- end }}
+{{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "resourcereader.metadata" (list . "resourcereader-server") | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "resourcereader.selector" "server" | nindent 6 }}
+{{- end }}
+
+{{- define "resourcereader.serverRules" }}
+- {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
+{{- if .Values.agent.enabled }}
+- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+{{- end }}
+{{- end }}

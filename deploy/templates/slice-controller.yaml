@@ -1,0 +1,41 @@
+{{- if .Values.sliceController.enabled }}
+{{- $values := .Values.sliceController }}
+{{- $self := list . "slice-controller" $values }}
+{{- $account := "resourcereader-slice-controller" }}
+{{- $dials := and .Values.server.enabled .Values.agent.enabled }}
+{{- $dialsTls := and $dials .Values.server.tls.secretName }}
+{{- include "resourcereader.account" (list . "slice-controller") }}
+{{- include "resourcereader.grant" (list . $account "" "" (include "resourcereader.sliceRules" .)) }}
+{{- include "resourcereader.grant" (list . $account "" .Release.Namespace (include "resourcereader.leaseRules" (print $account "-" $values.className))) }}
+{{- include "resourcereader.deployment" $self }}
+      containers:
+        - {{ include "resourcereader.container" $self | indent 10 | trim }}
+          args:
+            - slice-controller
+            - --class-name={{ $values.className }}
+            - --policy=/etc/resourcereader/policy/policy.yaml
+            {{- if $dials }}
+            {{- include "resourcereader.dialArgs" (list . $values "resourcereader") | nindent 12 }}
+            {{- end }}
+            {{- include "resourcereader.lastArgs" $values | nindent 12 }}
+          ports:
+            - {name: http, containerPort: 8080}
+          volumeMounts:
+            - {name: policy, mountPath: /etc/resourcereader/policy, readOnly: true}
+            {{- if $dialsTls }}
+            - {name: tls, mountPath: /etc/resourcereader/tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: policy, configMap: {name: resourcereader-policy}}
+        {{- if $dialsTls }}
+        {{- include "resourcereader.dialVolume" (list . $values) | nindent 8 }}
+        {{- end }}
+{{- end }}
+
+{{- define "resourcereader.sliceRules" }}
+- {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+- {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
+- {apiGroups: [authentication.liqo.io], resources: [resourceslices, tenants], verbs: [list, watch]}
+- {apiGroups: [authentication.liqo.io], resources: [resourceslices/status], verbs: [patch]}
+{{- end }}

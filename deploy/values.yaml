@@ -1,0 +1,98 @@
+image:
+  # There is no published image: build the Dockerfile, and push it where your nodes can pull.
+  repository: resourcereader
+  tag: ""                      # the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# The policy file of the server and the slice controller. A change applies without a restart.
+policy:
+  share: 100
+
+server:
+  enabled: true
+  replicas: 2
+  tls:
+    # A Secret with tls.crt, tls.key and ca.crt, for the name resourcereader.NAMESPACE.svc. It adds port 6443.
+    secretName: ""
+    keepPlaintext: true        # port 6001, which Liqo 0.10 needs
+    requireClientCertificates: false
+    operators: []
+  extraArgs: []
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 384Mi}
+  nodeSelector: {}
+  tolerations: []
+
+agent:
+  enabled: true
+  dryRun: false
+  # The first step of uninstalling: every agent undoes what it did, and is ready once nothing is left.
+  standDown: false
+  # Volcano's colocation-config. If it is empty, the ConfigMap is left to you.
+  config: {}
+  stateDir: /var/lib/resourcereader
+  # Mounted read-only, for cpu_manager_state. Make it "" if no node has a static CPU manager.
+  kubeletDir: /var/lib/kubelet
+  # Its folders with secrets and sockets, which are covered up. Each must exist on every node.
+  kubeletHidden: [pods, pki, plugins, plugins_registry, pod-resources, device-plugins]
+  resctrl: false               # mounts /sys/fs/resctrl, and uses the host's PID namespace
+  systemConfig: false          # mounts /proc/sys/vm, /proc/sys/kernel, /sys/kernel/mm and /sys/kernel/debug
+  admissionPolicy: true        # holds each agent to its own node and that node's pods
+  tlsSecretName: ""            # a client certificate, if the server requires one
+  seLinuxOptions: {}           # {type: spc_t} where SELinux is enforcing
+  priorityClassName: system-node-critical
+  extraArgs: []
+  resources:
+    requests: {cpu: 50m, memory: 96Mi}
+    limits: {memory: 192Mi}
+  nodeSelector: {}
+  tolerations:
+    - operator: Exists
+
+sloController:
+  # Switch it off where Koordinator's own controller runs.
+  enabled: true
+  replicas: 2
+  configNamespace: ""          # of slo-controller-config: the release's, or koordinator-system for an existing one
+  # Its keys, each as YAML or as JSON text. If it is empty, the ConfigMap is left to you.
+  config: {}
+  extraArgs: []
+  resources:
+    requests: {cpu: 20m, memory: 96Mi}
+    limits: {memory: 256Mi}
+  nodeSelector: {}
+  tolerations: []
+
+sliceController:
+  enabled: false               # it needs Liqo 1.x
+  replicas: 2
+  className: exact
+  tlsSecretName: ""            # an operator's client certificate, if the server requires one
+  extraArgs: []
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 384Mi}
+  nodeSelector: {}
+  tolerations: []
+
+crd:
+  # One that this release did not install, such as Koordinator's, is left alone.
+  enabled: true
+
+networkPolicy:
+  enabled: false
+  # Who may reach the gRPC ports besides our own pods, and who may reach the metrics.
+  peers:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: liqo}
+  scrapers:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: monitoring}
+
+monitoring:
+  serviceMonitor: false        # these two need the Prometheus operator
+  prometheusRule: false
+  dashboard: false             # a ConfigMap for Grafana's sidecar
+  labels: {}                   # for the three, such as {release: kube-prometheus-stack}

@@ -1,0 +1,41 @@
+"""Helm, with our chart."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from lab.cluster import Object
+from lab.programs import program
+
+CHART = Path(__file__).resolve().parent.parent / "deploy"
+NAMESPACE = "resourcereader"
+
+
+class Helm:
+    def __init__(self, folder: Path, kubeconfig: Path | None = None) -> None:
+        self._folder = folder
+        homes = {f"HELM_{kind}_HOME": str(folder / "helm") for kind in ("CACHE", "CONFIG", "DATA")}
+        self._environment = os.environ | homes | {"KUBECONFIG": str(kubeconfig or os.devnull)}
+
+    def __call__(self, *arguments: object, values: Object | None = None) -> str:
+        command = [program("helm"), *map(str, arguments), "--namespace", NAMESPACE]
+        if values:
+            (self._folder / "values.json").write_text(json.dumps(values))
+            command += ["--values", str(self._folder / "values.json")]
+        result = subprocess.run(command, env=self._environment, capture_output=True, text=True, timeout=600)
+        if result.returncode:
+            raise RuntimeError(f"helm {arguments[0]}: {result.stdout}{result.stderr}")
+        return result.stdout
+
+    def install(self, values: Object | None = None, *flags: str) -> None:
+        self("upgrade", "--install", "resourcereader", CHART, "--create-namespace", *flags, values=values)
+
+    def rendered(self, values: Object | None = None) -> list[Object]:
+        return [
+            each
+            for each in yaml.safe_load_all(self("template", "resourcereader", CHART, values=values))
+            if each
+        ]

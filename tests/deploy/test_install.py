@@ -1,0 +1,231 @@
+"""`helm install` on a real API server. Each part runs with its manifest's arguments and its own account."""
+
+import json
+import os
+import re
+from contextlib import ExitStack
+
+import pytest
+import requests
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from lab.cgroups import folder_of
+from lab.cluster import NODES, PODS, Cluster
+from lab.crds import DEFINITIONS, NODE_SLO_CRD, NODE_SLOS, install_crd, remove_crd
+from lab.helm import CHART, NAMESPACE, Helm
+from lab.lending import batch, create_pod, lending_node, running_pod
+from lab.liqo import create_slice, install_liqo_crds, slice_path
+from lab.objects import node, pod
+from lab.processes import free_port, wait_for
+from lab.server import Daemon
+from resourcereader.resources import BATCH_CPU
+from resourcereader_agent.objects import EVICTING_TAINT
+from tests.agent.conftest import tree
+from tests.agent.support import batch_cpu, events, terminating
+from tests.support import Peer
+
+__all__ = ["tree"]
+
+OURS = f"/api/v1/namespaces/{NAMESPACE}"
+CRD = "nodeslos.slo.koordinator.sh"
+VALUES = {
+    "sliceController": {"enabled": True},
+    "networkPolicy": {"enabled": True},
+    "monitoring": {"dashboard": True},
+}
+
+
+@pytest.fixture(scope="module")
+def installed(programs, tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("installed")) as cluster:
+        install_liqo_crds(cluster.api)
+        cluster.helm = Helm(cluster.folder, cluster.kubeconfig)
+        cluster.helm.install(VALUES)
+        yield cluster
+
+
+@pytest.fixture
+def cluster(installed):
+    yield installed
+    installed.api.call("DELETE", f"{OURS}/pods?gracePeriodSeconds=0")
+    installed.api.clear()
+
+
+def token_of(cluster, account, *, on="a", audiences=()):
+    """As the kubelet would project it."""
+    made = pod(f"{account}-{on}", on=on, serviceAccountName=account)
+    cluster.api.send("POST", f"{OURS}/pods", made | {"metadata": {"name": made["metadata"]["name"]}})
+    bound = {"kind": "Pod", "apiVersion": "v1", "name": made["metadata"]["name"]}
+    request = {"spec": {"audiences": audiences, "boundObjectRef": bound}}
+    return cluster.api.call("POST", f"{OURS}/serviceaccounts/{account}/token", request)["status"]["token"]
+
+
+@pytest.fixture
+def launch(cluster, tree, tmp_path):
+    """Plays the kubelet: only paths and addresses are changed."""
+    grpc = f"127.0.0.1:{free_port()}"
+
+    def start(kind, component):
+        workload = cluster.api.call(
+            "GET", f"/apis/apps/v1/namespaces/{NAMESPACE}/{kind}/resourcereader-{component}"
+        )
+        spec = workload["spec"]["template"]["spec"]
+        account, (command, *arguments) = spec["serviceAccountName"], spec["containers"][0]["args"]
+        (tmp_path / "policy").write_text(
+            cluster.api.call("GET", f"{OURS}/configmaps/resourcereader-policy")["data"]["policy.yaml"]
+        )
+        if component == "agent":
+            (projected,) = (
+                each["projected"]["sources"][0] for each in spec["volumes"] if each["name"] == "token"
+            )
+            audience = projected["serviceAccountToken"]["audience"]
+            (tmp_path / "token").write_text(token_of(cluster, account, audiences=[audience]))
+        local = {
+            "--listen": grpc,
+            "--server": grpc,
+            "--policy": tmp_path / "policy",
+            "--token-file": tmp_path / "token",
+        }
+        local |= {"--host-root": tree.host_root, "--state-dir": tmp_path / "state"}
+        flags = [
+            f"{flag}={local[flag]}" if flag in local else argument
+            for argument in arguments
+            if (flag := argument.partition("=")[0]) != "--http-listen"
+        ]
+        user = {"token": token_of(cluster, account)}
+        kubeconfig = cluster.write_kubeconfig(tmp_path / component, user=user, namespace=NAMESPACE)
+        environment = os.environ | {"KUBECONFIG": str(kubeconfig), "KUBE_NODE_NAME": "a"}
+        started.append(stack.enter_context(Daemon(tmp_path, command, *flags, env=environment)))
+        started[-1].wait_until_ready()
+        return started[-1]
+
+    started, start.grpc = [], grpc
+    with ExitStack() as stack:
+        yield start
+    for daemon in started:
+        assert not re.search("Traceback|not allowed|forbidden", daemon.output), daemon.output
+
+
+def named_in_alerts_and_dashboard():
+    panels = json.loads((CHART / "files/dashboard.json").read_text())["panels"]
+    rules = yaml.safe_load((CHART / "files/alerts.yaml").read_text())["groups"][0]["rules"]
+    queries = [
+        each["expr"] for each in (*rules, *(target for panel in panels for target in panel["targets"]))
+    ]
+    return set(re.findall(r'(resourcereader_\w+)(?:\{(\w+)="([^"]*)"\})?', " ".join(queries)))
+
+
+def exported_by(daemons):
+    families = (
+        each for daemon in daemons for each in text_string_to_metric_families(daemon.get("/metrics").text)
+    )
+    samples = [sample for family in families for sample in family.samples]
+    return {(each.name, *label) for each in samples for label in (("", ""), *each.labels.items())}
+
+
+def test_every_component_does_its_job_under_its_own_account_and_standing_down_undoes_it(
+    cluster, launch, tree
+):
+    api = cluster.api
+    api.create(lending_node("64", "1Ti"), node("gone", {"cpu": "2"}))
+    untouched_node = api.call("GET", f"{NODES}/a")
+    tree.run(create_pod(cluster, running_pod("owner", {"cpu": "64", "memory": "1Ti"}, limits=False)))
+    borrower = create_pod(cluster, running_pod("borrower", batch(500), terminationGracePeriodSeconds=600))
+    tree.run(borrower, mib=20)
+    tree.run(
+        create_pod(cluster, running_pod("critical", batch(500), priorityClassName="system-node-critical"))
+    )
+    untouched_files = tree.settings()
+    daemons = [launch("deployments", name) for name in ("server", "slo-controller", "slice-controller")]
+    daemons.append(agent := launch("daemonsets", "agent"))
+
+    wait_for(lambda: batch_cpu(Peer(launch.grpc).read()))
+    wait_for(lambda: daemons[0].metric('agents{state="lending"}') == 1)
+    create_slice(api, "s", {"cpu": "1", BATCH_CPU: "1000"})
+    wait_for(lambda: api.call("GET", slice_path("s"))["status"].get("resources"))
+    wait_for(lambda: api.send("GET", f"{NODE_SLOS}/gone").ok)
+    api.call("DELETE", f"{NODES}/gone")
+    wait_for(lambda: not api.send("GET", f"{NODE_SLOS}/gone").ok)
+    assert tree.path(folder_of(borrower), "cpu.cfs_quota_us").read_text() == "50000\n"
+
+    pressure = {"enable": True, "memoryEvictThresholdPercent": 0, "cpuSuppressPolicy": "cfsQuota"}
+    config = {"resource-threshold-config": {"clusterStrategy": pressure}, "cpu-burst-config": "{"}
+    cluster.helm.install(VALUES | {"sloController": {"config": config}})
+    wait_for(lambda: terminating(cluster) == {"borrower": 15})
+    wait_for(lambda: {("borrower", "Evicted"), ("s", "Granted")} <= events(cluster))
+    wait_for(lambda: "SLOCfgUnmarshalFailed" in api.send("GET", f"{OURS}/events").text)
+    wait_for(lambda: "memoryEvict" in api.send("GET", f"{OURS}/configmaps/resourcereader-slo-last-good").text)
+    assert named_in_alerts_and_dashboard() - exported_by(daemons) == set()
+
+    agent.kill()
+    assert api.call("GET", f"{NODES}/a")["spec"]["taints"][0]["key"] == EVICTING_TAINT
+    cluster.helm.install({"agent": {"standDown": True}}, "--reuse-values")
+    assert "memoryEvict" in api.send("GET", f"{OURS}/configmaps/resourcereader-slo-last-good").text
+    launch("daemonsets", "agent")
+    now = api.call("GET", f"{NODES}/a")
+    assert (now["metadata"]["labels"], now["spec"], now["status"]) == (
+        untouched_node["metadata"]["labels"],
+        untouched_node["spec"],
+        untouched_node["status"],
+    )
+    assert tree.settings() == untouched_files
+
+
+def test_an_agent_is_held_to_its_own_node_and_its_pods(cluster):
+    taint = {"key": EVICTING_TAINT, "effect": "NoSchedule"}
+    cluster.api.create(node("a"), node("b"), pod("mine"), pod("theirs", on="b"), pod("unbound", on=None))
+    headers = {"Authorization": f"Bearer {token_of(cluster, 'resourcereader-agent')}"}
+
+    def allowed(method, path, body):
+        kind = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else {}
+        with requests.Session() as session:
+            session.trust_env, session.verify = False, str(cluster.folder / "ca.crt")
+            reply = session.request(
+                method, f"{cluster.api.url}{path}?dryRun=All", json=body, headers=headers | kind
+            )
+        assert reply.ok or "an agent may" in reply.text, reply.text
+        return reply.ok
+
+    def may_evict(name):
+        return allowed(
+            "POST",
+            f"{PODS}/{name}/eviction",
+            {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}},
+        )
+
+    lending = {
+        "metadata": {"labels": {"resourcereader.io/agent": "true"}},
+        "status": {"allocatable": {BATCH_CPU: "5"}},
+    }
+    wait_for(lambda: not allowed("PATCH", f"{NODES}/b/status", lending) and not may_evict("theirs"))
+    assert allowed("PATCH", f"{NODES}/a/status", lending)
+    assert allowed("PATCH", f"{NODES}/a", {"spec": {"taints": [taint]}})
+    assert (may_evict("mine"), may_evict("unbound")) == (True, False)
+    for path, patch in (
+        ("b", {"spec": {"taints": [taint]}}),
+        ("a", {"spec": {"taints": [taint | {"effect": "NoExecute"}]}}),
+        ("a", {"spec": {"unschedulable": True}}),
+        ("a", {"metadata": {"labels": {"trusted": "yes"}}}),
+        ("a", {"metadata": {"annotations": {"x": "y"}}}),
+        ("a/status", {"status": {"allocatable": {"cpu": "1000"}}}),
+        ("a/status", {"status": {"capacity": {"memory": None}}}),
+        ("a/status", {"status": {"conditions": []}}),
+    ):
+        assert not allowed("PATCH", f"{NODES}/{path}", patch), patch
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "theirs"}}
+    assert cluster.api.send("POST", f"{PODS}/theirs/eviction", eviction).ok
+
+
+def test_uninstalling_keeps_only_the_crd_and_one_that_is_not_ours_is_left_alone(cluster):
+    api = cluster.api
+    cluster.helm("uninstall", "resourcereader")
+    try:
+        assert "resourcereader" not in api.send("GET", "/apis/rbac.authorization.k8s.io/v1/clusterroles").text
+        assert api.send("GET", f"{DEFINITIONS}/{CRD}").ok
+        remove_crd(api, CRD)
+        install_crd(api, yaml.safe_load(NODE_SLO_CRD.read_text()))
+        theirs = api.call("GET", f"{DEFINITIONS}/{CRD}")
+    finally:
+        cluster.helm.install(VALUES)
+    assert api.call("GET", f"{DEFINITIONS}/{CRD}") == theirs

@@ -1,0 +1,123 @@
+"""The chart's files, with no cluster."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from lab.helm import CHART, Helm
+from resourcereader.cli import resourcereader
+
+EVERYTHING = {
+    "server": {"tls": {"secretName": "tls", "requireClientCertificates": True, "operators": ["slices"]}},
+    "agent": {
+        "tlsSecretName": "agent",
+        "resctrl": True,
+        "systemConfig": True,
+        "config": {"globalConfig": {}},
+    },
+    "sliceController": {"enabled": True, "tlsSecretName": "slices"},
+    "networkPolicy": {"enabled": True},
+    "monitoring": {
+        "serviceMonitor": True,
+        "prometheusRule": True,
+        "dashboard": True,
+        "labels": {"release": "x"},
+    },
+}
+
+
+@pytest.fixture
+def helm(programs, tmp_path):
+    return Helm(tmp_path)
+
+
+def pod_specs(objects):
+    workloads = (each for each in objects if each["kind"] in ("Deployment", "DaemonSet"))
+    return {
+        each["metadata"]["name"].removeprefix("resourcereader-"): each["spec"]["template"]["spec"]
+        for each in workloads
+    }
+
+
+def test_every_part_can_be_switched_off(helm):
+    off = {part: {"enabled": False} for part in ("server", "agent", "sloController", "crd")}
+    assert helm.rendered(off) == []
+    assert set(pod_specs(helm.rendered(off | {"agent": {}}))) == {"agent"}
+
+
+@pytest.mark.parametrize(
+    ("values", "complaint"),
+    [
+        ({"agent": {"enable": False}}, "enable"),
+        ({"server": {"replicas": 0}}, "replicas"),
+        ({"policy": {"shares": 80}}, "shares"),
+        ({"sliceController": {"className": "default"}}, "className"),
+        ({"server": EVERYTHING["server"]}, "set tlsSecretName"),
+    ],
+)
+def test_a_wrong_value_is_refused(helm, values, complaint):
+    with pytest.raises(RuntimeError, match=complaint):
+        helm.rendered(values)
+
+
+def test_no_role_has_a_wildcard_or_reaches_secrets(helm):
+    rules = [rule for each in helm.rendered(EVERYTHING) for rule in each.get("rules", ())]
+    assert len(rules) > 15
+    assert not [rule for rule in rules if "*" in json.dumps(rule) or "secrets" in rule["resources"]]
+
+
+def test_only_the_agent_is_root_or_reaches_the_host_and_it_writes_only_cgroups_and_its_state(helm):
+    for name, spec in pod_specs(helm.rendered({"sliceController": {"enabled": True}})).items():
+        (container,) = spec["containers"]
+        locked = {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        }
+        assert container["securityContext"] == locked
+        assert not any(map(spec.get, ("hostPID", "hostNetwork")))
+        on_host = any("hostPath" in volume for volume in spec.get("volumes", ()))
+        assert on_host == (spec["securityContext"]["runAsUser"] == 0) == (name == "agent")
+        writable = [
+            mount["mountPath"] for mount in container.get("volumeMounts", ()) if not mount.get("readOnly")
+        ]
+        assert writable == (["/state", "/host/sys/fs/cgroup"] if name == "agent" else [])
+
+
+def test_with_everything_on_each_flag_exists_and_each_file_is_in_a_volume(helm):
+    for spec in pod_specs(helm.rendered(EVERYTHING)).values():
+        (container,) = spec["containers"]
+        command, *arguments = container["args"]
+        known = {name for param in resourcereader.get_command(None, command).params for name in param.opts}
+        mounts = {mount["name"]: mount["mountPath"] for mount in container.get("volumeMounts", ())}
+        assert set(mounts) <= {volume["name"] for volume in spec.get("volumes", ())}
+        for flag, _, value in (argument.partition("=") for argument in arguments):
+            assert flag in known
+            assert not value.startswith(("/etc", "/var/run")) or str(Path(value).parent) in mounts.values()
+
+
+def test_the_alerts_fire_when_they_should_and_each_has_a_runbook_entry(programs):
+    tests = Path(__file__).with_name("alerts_test.yaml")
+    result = subprocess.run([programs("promtool"), "test", "rules", tests], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    runbook = (CHART.parent / "docs/operations.md").read_text()
+    for rule in yaml.safe_load((CHART / "files/alerts.yaml").read_text())["groups"][0]["rules"]:
+        assert f"### {rule['alert']}\n" in runbook
+        assert rule["alert"] in tests.read_text()
+
+
+def test_the_dashboards_queries_parse(programs, tmp_path):
+    panels = json.loads((CHART / "files/dashboard.json").read_text())["panels"]
+    rules = [
+        {"record": f"panel_{panel['id']}_{each['refId']}", "expr": each["expr"]}
+        for panel in panels
+        for each in panel["targets"]
+    ]
+    (tmp_path / "rules.yaml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    result = subprocess.run(
+        [programs("promtool"), "check", "rules", tmp_path / "rules.yaml"], capture_output=True, text=True
+    )
+    assert f"{len(rules)} rules found" in result.stdout, result.stderr
