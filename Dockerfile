@@ -14,6 +14,9 @@ RUN /opt/build/bin/python -m hatchling build --target wheel \
  && /opt/build/bin/pip --python /opt/resourcereader/bin/python install --no-cache-dir --no-deps dist/*.whl
 
 FROM ${BASE}
+# Nothing can be installed into the image.
+RUN find /usr -depth \( -name pip -o -name 'pip[0-9-]*' -o -name 'setuptools*' -o -name ensurepip \
+      -o -name python-wheels \) -exec rm -rf {} +
 COPY --from=build /opt/resourcereader /opt/resourcereader
 ENV PATH=/opt/resourcereader/bin:$PATH
 USER 65532:65532

@@ -1,0 +1,216 @@
+"""The image and the chart on a real kubelet, containerd, scheduler and controller manager. See `make e2e`."""
+
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from lab.cgroups import folder_of, settings_under
+from lab.cluster import NODES, PODS, Cluster
+from lab.contained import NODE_NAME
+from lab.helm import CHART, NAMESPACE, Helm
+from lab.images import OUR_IMAGE, archive_of
+from lab.lending import OPT_IN, batch
+from lab.node import running_node
+from lab.objects import pod
+from lab.processes import Process, wait_for
+from lab.programs import program
+from resourcereader import Quantity
+from resourcereader.resources import BATCH_CPU
+from resourcereader_agent.host.procfs import Procfs
+from resourcereader_clients import Client
+from tests.agent.support import batch_cpu
+from tests.support import Inbox
+
+CGROUPS = Path("/sys/fs/cgroup")
+NODE = f"{NODES}/{NODE_NAME}"
+OUR_PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
+HEADROOM_PERCENT = 10
+SPIN = "while True: pass"
+BUSY = """
+import os, signal
+for _ in range({cores}):
+    if not os.fork():
+        signal.alarm(15)
+        while True: pass
+os.wait()
+"""
+IDLE = "import time; time.sleep(3600)"
+
+
+class Lab:
+    def __init__(self, cluster):
+        self.cluster, self.api = cluster, cluster.api
+        self.helm = Helm(cluster.folder, cluster.kubeconfig)
+
+    def command(self, *arguments):
+        return [program("kubectl"), f"--kubeconfig={self.cluster.kubeconfig}", *arguments]
+
+    def kubectl(self, *arguments):
+        return subprocess.run(self.command(*arguments), capture_output=True, text=True, timeout=200)
+
+    def in_pod(self, name, code, namespace="default"):
+        return self.kubectl("exec", "-n", namespace, name, "--", "python3", "-c", code)
+
+    def in_background(self, name, code):
+        return Process(
+            self.command("exec", name, "--", "python3", "-c", code), self.cluster.folder / "exec.log"
+        )
+
+    def run(self, name, resources, code, **fields):
+        made = pod(name, resources, on=None, terminationGracePeriodSeconds=2, **fields)
+        made["spec"]["containers"][0] |= {"image": OUR_IMAGE, "command": ["python3", "-c", code]}
+        self.api.create(made)
+        until(lambda: self.api.call("GET", f"{PODS}/{name}")["status"]["phase"] == "Running")
+        return self.api.call("GET", f"{PODS}/{name}")
+
+    def ours(self, component):
+        return self.api.call("GET", f"{OUR_PODS}?labelSelector=app.kubernetes.io/component={component}")[
+            "items"
+        ]
+
+    def node_state(self):
+        node = self.api.call("GET", NODE)
+        return (
+            node["metadata"]["labels"],
+            node["spec"],
+            node["status"]["capacity"],
+            node["status"]["allocatable"],
+        )
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with Cluster(tmp_path, for_pods=True) as cluster, running_node(cluster):
+        made = Lab(cluster)
+        yield made
+        print(made.kubectl("get", "pods,events", "-A").stdout)
+        print(
+            made.kubectl(
+                "logs", "-n", NAMESPACE, "-l", "app.kubernetes.io/name", "--tail=60", "--prefix"
+            ).stdout
+        )
+
+
+def until(check, seconds=120):
+    return wait_for(check, seconds=seconds, pause=0.25)
+
+
+def read(folder, file):
+    return int((CGROUPS / file.partition(".")[0] / folder / file).read_text())
+
+
+def millicores_used(folder):
+    before = read(folder, "cpuacct.usage")
+    time.sleep(3)
+    return (read(folder, "cpuacct.usage") - before) // 3_000_000
+
+
+def next_offer(offers, wanted):
+    deadline = time.monotonic() + 120
+    while not wanted(lent := batch_cpu(offers.next(60)) or 0):
+        assert time.monotonic() < deadline, lent
+    return lent
+
+
+def step(text):
+    print(f"{time.strftime('%T')} {text}", flush=True)
+
+
+def check_the_image_and_the_agents_reach(lab):
+    server, agent = (lab.ours(each)[0]["metadata"]["name"] for each in ("server", "agent"))
+    tools = "import os, shutil; print(os.getuid(), [*filter(shutil.which, 'pip pip3 gcc cc make'.split())])"
+    assert lab.in_pod(server, tools, NAMESPACE).stdout == "65532 []\n"
+    for name, path in ((server, "/tmp/x"), (agent, "/tmp/x"), (agent, "/host/var/lib/kubelet/x")):
+        assert "Read-only file system" in lab.in_pod(name, f"open('{path}', 'w')", NAMESPACE).stderr
+    reach = "import os; print(os.listdir('/host/var/lib/kubelet/pods'), open('/proc/self/status').read())"
+    shown = lab.in_pod(agent, reach, NAMESPACE).stdout
+    assert shown.startswith("[] ")
+    assert "CapEff:\t0000000000000000" in shown
+    listing = lab.kubectl("exec", "-n", NAMESPACE, server, "--", "resourcereader", "--help").stdout
+    assert all(f"  {name} " in listing for name in ("agent", "serve", "slice-controller", "slo-controller"))
+
+
+@pytest.mark.timeout(1500)
+def test_the_whole_loop(lab):
+    api = lab.api
+    api.call("PATCH", NODE, {"metadata": {"labels": dict.fromkeys(OPT_IN, "false")}})
+    untouched_node = lab.node_state()
+    cores, memory = (int(Quantity.parse(untouched_node[2][name]).value) for name in ("cpu", "memory"))
+
+    step(f"installing, with an image of {archive_of(OUR_IMAGE).stat().st_size >> 20} MiB")
+    repository, _, tag = OUR_IMAGE.partition(":")
+    lab.helm.install({"image": {"repository": repository, "tag": tag}}, "--wait")
+    until(lambda: api.send("GET", f"/apis/slo.koordinator.sh/v1alpha1/nodeslos/{NODE_NAME}").ok)
+    check_the_image_and_the_agents_reach(lab)
+
+    step("an owner reserves the node and idles")
+    with Client(f"{lab.ours('server')[0]['status']['podIP']}:6001") as client:
+        free = client.read("rome").pools[0].resources
+        owner = lab.run("owner", {name: str(free[name]) for name in ("cpu", "memory")}, IDLE)
+        assert lab.node_state() == untouched_node
+        assert list(Path("/var/lib/resourcereader").iterdir()) == []
+        untouched_files = settings_under([CGROUPS])
+
+        step("the node opts in")
+        threshold = Procfs(Path("/")).memory_bytes() * 100 // memory + HEADROOM_PERCENT
+        limits = {"enable": True, "cpuSuppressPolicy": "cfsQuota", "memoryEvictThresholdPercent": threshold}
+        config = {
+            "resource-threshold-config": {"clusterStrategy": limits},
+            "resource-qos-config": {"clusterStrategy": {"beClass": {"cpuQOS": {"enable": True}}}},
+        }
+        lab.helm.install({"sloController": {"config": config}}, "--reuse-values")
+        api.call("PATCH", NODE, {"metadata": {"labels": OPT_IN}})
+        offers = Inbox(client.watch("rome"))
+        idle_offer = next_offer(offers, lambda lent: lent >= 400 * cores)
+        step(f"the peer is offered {idle_offer}m of batch CPU")
+
+        borrower = lab.run("borrower", batch(500, 256), f"held = b'x' * (100 << 20)\n{SPIN}", origin="rome")
+        folders = [folder_of(borrower), folder_of(borrower, 0)]
+        until(lambda: [read(each, "cpu.cfs_quota_us") for each in folders] == [50_000] * 2)
+        assert [read(each, "memory.limit_in_bytes") for each in folders] == [256 << 20] * 2
+        until(lambda: read(folders[0], "cpu.idle") == 1)
+        used = millicores_used(folders[0])
+        assert 350 < used < 550
+        step(f"its pod is scheduled, gets its limits and uses {used}m")
+
+        with lab.in_background("owner", BUSY.format(cores=cores * 2 // 3)):
+            busy_offer = next_offer(offers, lambda lent: lent < idle_offer / 2)
+            quota = until(lambda: (now := read("kubepods/besteffort", "cpu.cfs_quota_us")) < 30_000 and now)
+            used = millicores_used(folders[0])
+            assert used < 300
+        step(f"a busy owner: {busy_offer}m are offered; a quota of {quota} holds the borrower to {used}m")
+        next_offer(offers, lambda lent: lent >= 400 * cores)
+
+        hoard = memory * (HEADROOM_PERCENT + 2) // 100
+        with lab.in_background("owner", f"held = b'x' * {hoard}\n{IDLE}"):
+            until(lambda: not api.send("GET", f"{PODS}/borrower").ok)
+            next_offer(offers, lambda lent: lent == 0)
+    events = api.call("GET", "/api/v1/namespaces/default/events?fieldSelector=reason=Evicted")["items"]
+    assert [each["involvedObject"]["name"] for each in events] == ["borrower"]
+    assert (
+        api.call("GET", f"{PODS}/owner")["status"]["containerStatuses"]
+        == owner["status"]["containerStatuses"]
+    )
+    step(f"the borrower is evicted and the owner lives: {events[0]['message']}")
+
+    assert BATCH_CPU in lab.node_state()[3]
+    assert read("kubepods/besteffort", "cpu.cfs_quota_us") != -1
+    assert not any(
+        status["restartCount"]
+        for each in api.call("GET", OUR_PODS)["items"]
+        for status in each["status"]["containerStatuses"]
+    )
+    assert "Failed to update QoS cgroup" not in (lab.cluster.folder / "kubelet.log").read_text()
+    lab.helm("upgrade", "resourcereader", CHART, "--reuse-values", "--set", "agent.standDown=true")
+    assert lab.kubectl("-n", NAMESPACE, "rollout", "status", "daemonset/resourcereader-agent").returncode == 0
+    lab.helm("uninstall", "resourcereader")
+    until(lambda: not api.call("GET", OUR_PODS)["items"])
+    api.call("PATCH", NODE, {"metadata": {"labels": dict.fromkeys(OPT_IN, "false")}})
+    assert lab.node_state() == untouched_node
+    # The kubelet weighs `burstable` by the pods in it, and ours have gone.
+    now = settings_under([CGROUPS])
+    changed = [path for path, text in untouched_files.items() if now.get(path, text) != text]
+    assert set(changed) <= {str(CGROUPS / "cpu/kubepods/burstable/cpu.shares")}
+    step("uninstalled, and the node is as it was")
