@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +36,10 @@ def naming_file(path: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{file_name(path)}: {error}") from None
+    except MemoryError as error:
+        # The frames hold what was read so far, and reporting needs memory too.
+        traceback.clear_frames(error.__traceback__)
+        raise InputError(f"{file_name(path)}: does not fit in memory") from None
 
 
 def read_text(path: str, *, max_mib: int, strip: Callable[[str], str] = lambda text: text) -> str:

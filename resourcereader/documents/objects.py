@@ -12,4 +12,5 @@ def objects_in(documents: Sequence[object]) -> Iterator[dict[str, object]]:
 
 def name_of(item: dict[str, object]) -> str:
     metadata = item.get("metadata")
-    return str(metadata.get("name", "")) if isinstance(metadata, dict) else ""
+    name = metadata.get("name", "") if isinstance(metadata, dict) else ""
+    return "" if isinstance(name, dict | list) else str(name)

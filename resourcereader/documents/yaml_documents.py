@@ -10,10 +10,10 @@ from typing import Any
 
 import yaml
 
+from resourcereader.documents.nesting import MAX_DEPTH, TOO_DEEP
 from resourcereader.errors import InputError
 from resourcereader.text import quoted
 
-MAX_DEPTH = 100
 MAX_ALIASED_BYTES = 64 << 20
 _VALUE_OVERHEAD_BYTES = 32
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
@@ -29,7 +29,9 @@ class YamlDocuments:
     def __init__(self, text: str, shrink_item: Callable[[object], object]) -> None:
         self._text = text
         self._shrink_item = shrink_item
-        self._anchors: dict[str, tuple[object, int]] = {}
+        self._anchors: dict[str, tuple[object, int, int]] = {}
+        """Each value, with its size and its levels."""
+        self._deepest = 0
         self._size = 0
         self._aliased = 0
 
@@ -42,7 +44,7 @@ class YamlDocuments:
         except yaml.MarkedYAMLError as error:
             cause = self._stray_text(error.problem_mark) or f"{error.problem} {error.context or ''}"
             raise _at(error.problem_mark, f"invalid YAML: {cause}") from None
-        except yaml.YAMLError:
+        except (yaml.YAMLError, UnicodeEncodeError):
             raise InputError("holds control characters, so it is neither YAML nor JSON") from None
 
     def _stray_text(self, mark: Any) -> str | None:
@@ -55,28 +57,33 @@ class YamlDocuments:
 
     def _value(self, event: Any, depth: int, *, is_items: bool = False) -> object:
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
-        size_before = self._size
+            return self._alias(event, depth)
+        size_before, deepest_before = self._size, self._deepest
+        self._deepest = depth if isinstance(event, yaml.ScalarEvent) else depth + 1
         self._size += _VALUE_OVERHEAD_BYTES
         value: object
         if isinstance(event, yaml.ScalarEvent):
             self._size += len(event.value)
             value = None if not event.style and event.value in _NULLS else event.value
         elif depth >= MAX_DEPTH:
-            raise _at(event.start_mark, f"is nested more than {MAX_DEPTH} levels deep")
+            raise _at(event.start_mark, TOO_DEEP)
         elif isinstance(event, yaml.MappingStartEvent):
             value = self._mapping(depth)
         else:
             members = (self._value(member, depth + 1) for member in self._until(yaml.SequenceEndEvent))
             value = list(map(self._shrink_item, members) if is_items else members)
         if event.anchor:
-            self._anchors[event.anchor] = (value, self._size - size_before)
+            self._anchors[event.anchor] = (value, self._size - size_before, self._deepest - depth)
+        self._deepest = max(self._deepest, deepest_before)
         return value
 
-    def _alias(self, event: Any) -> object:
+    def _alias(self, event: Any, depth: int) -> object:
         if event.anchor not in self._anchors:
             raise _at(event.start_mark, f"the alias {quoted(event.anchor)} has no anchor before it")
-        value, size = self._anchors[event.anchor]
+        value, size, levels = self._anchors[event.anchor]
+        if depth + levels > MAX_DEPTH:
+            raise _at(event.start_mark, TOO_DEEP)
+        self._deepest = max(self._deepest, depth + levels)
         self._size += size
         self._aliased += size
         if self._aliased > MAX_ALIASED_BYTES:
