@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager
+from functools import partial
 from http import HTTPStatus
 from typing import Generic
 
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 PAGE_SIZE = 500
 # The API server gives up on a request after 60 s, and may be silent until then.
 LIST_SILENCE_SECONDS = 65
+# A custom resource's schema may take anything, so a decoder can meet any type in any place.
+_UNREADABLE = (ValueError, DecodeError, RecursionError, LookupError, TypeError, AttributeError)
 
 Update = tuple[WatchEvent, T | None]
 """An event, and the object that exists after it."""
@@ -118,12 +121,13 @@ class Collection(Generic[T]):
 
     def _decoder(self, response: ClientResponse) -> Callable[[bytes], T | None]:
         kind = self._kind
-        decode = kind.from_protobuf if kind.from_protobuf and _is_protobuf(response) else kind.from_json
+        from_json = partial(json_stream.at_any_depth, kind.from_json)
+        decode = kind.from_protobuf if kind.from_protobuf and _is_protobuf(response) else from_json
 
         def decode_or_skip(raw: bytes) -> T | None:
             try:
                 return decode(raw)
-            except (ValueError, DecodeError, RecursionError) as error:
+            except _UNREADABLE as error:
                 self.unreadable += 1
                 log.warning("passing over one of the %s, which cannot be read: %s", kind.plural, error)
                 return None

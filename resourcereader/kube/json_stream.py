@@ -1,13 +1,15 @@
 """Splits Kubernetes' JSON lists and watches into objects, leaving each one undecoded."""
 
-from collections.abc import Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import msgspec
 
 from resourcereader.changes import object_key
+from resourcereader.documents.nesting import without_deep_parts
 from resourcereader.kube.stream import ListEnd, Status, WatchEvent, check_size, garbled
 
+T = TypeVar("T")
 S = TypeVar("S", bound=msgspec.Struct)
 
 CONTENT_TYPE = "application/json"
@@ -93,8 +95,16 @@ def status_of(body: bytes) -> Status:
     return Status(status.code, status.message, status.details.retry_after_seconds if status.details else 0)
 
 
+def at_any_depth(decode: Callable[[Any], T], data: bytes | bytearray) -> T:
+    """The API server stores 10,000 levels, in the managed fields of any kind, and Python reads 1,000."""
+    try:
+        return decode(data)
+    except RecursionError:
+        return decode(without_deep_parts(bytes(data)))
+
+
 def _parse(struct: type[S], data: bytes | bytearray) -> S:
     try:
-        return msgspec.json.decode(data, type=struct)
+        return at_any_depth(lambda text: msgspec.json.decode(text, type=struct), data)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise garbled(error) from None

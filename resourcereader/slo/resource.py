@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from resourcereader.documents.nesting import without_deep_parts
 from resourcereader.kube.kind import Kind
 from resourcereader.slo.spec import EXTENSIONS, SPEC
 
@@ -27,8 +28,10 @@ class NodeSlo:
 
 def node_slo(raw: bytes) -> NodeSlo:
     item = msgspec.json.decode(raw)
-    metadata, spec = item["metadata"], msgspec.json.encode(item.get("spec") or {})
-    return NodeSlo(metadata["name"], metadata["uid"], metadata["resourceVersion"], spec)
+    metadata, spec = item["metadata"], item.get("spec")
+    # `extensions` is free-form, and merging or freezing it recurses.
+    encoded = without_deep_parts(msgspec.json.encode(spec if isinstance(spec, dict) else {}))
+    return NodeSlo(metadata["name"], metadata["uid"], metadata["resourceVersion"], encoded)
 
 
 NODE_SLOS = Kind(
