@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from itertools import count
 from typing import Any
 
 from resourcereader.documents.fields import Fields, Inside, as_boolean, as_text, closest, list_of
 from resourcereader.documents.go_json import respelt
+from resourcereader.documents.nesting import check_depth
 from resourcereader.documents.parse import parse_documents
 from resourcereader.errors import InputError
 from resourcereader.matching import matches, parse_label_selector
@@ -14,8 +16,10 @@ from resourcereader.text import quoted
 
 Sections = Mapping[str, Any]
 Warn = Callable[[str], None]
+_Hint = Callable[[str, Collection[str]], None]
 
 MAX_NODE_ENTRIES = 10_000
+_MAX_SPELLING_CHECKS = 1000
 DEFAULTS: Mapping[str, Mapping[str, bool | int | str]] = {
     "nodeLabelConfig": {"nodeColocationEnable": True, "nodeOverSubscriptionEnable": False},
     "cpuQosConfig": {"enable": False},
@@ -64,10 +68,12 @@ def sections_for(text: str, labels: Mapping[str, str], warn: Warn) -> Sections:
     documents = parse_documents(text)
     if len(documents) != 1:
         raise InputError("is empty" if not documents else "holds more than one document")
-    fields = Fields(_respelt(documents[0], ("globalConfig", "nodesConfig"), warn))
-    cluster_wide: Sections = fields.get("globalConfig", lambda value: _layer(value, warn), {})
+    check_depth(documents[0])
+    hint = _spelling_hints(warn)
+    fields = Fields(_respelt(documents[0], ("globalConfig", "nodesConfig"), hint))
+    cluster_wide: Sections = fields.get("globalConfig", lambda value: _layer(value, hint), {})
     entries = fields.get(
-        "nodesConfig", list_of(lambda value: _layer(value, warn), limit=MAX_NODE_ENTRIES), ()
+        "nodesConfig", list_of(lambda value: _layer(value, hint), limit=MAX_NODE_ENTRIES), ()
     )
     matching = [
         entry
@@ -85,12 +91,12 @@ def as_integer(value: object) -> int:
     return int(match[1])
 
 
-def _layer(value: object, warn: Warn) -> dict[str, Any]:
-    layer = _respelt(value, (*DEFAULTS, "selector"), warn)
+def _layer(value: object, hint: _Hint) -> dict[str, Any]:
+    layer = _respelt(value, (*DEFAULTS, "selector"), hint)
     for name in layer.keys() & DEFAULTS.keys():
         if layer[name] is not None:
             with Inside(name):
-                fields = Fields(_respelt(layer[name], DEFAULTS[name], warn))
+                fields = Fields(_respelt(layer[name], DEFAULTS[name], hint))
                 layer[name] = {
                     key: fields.get(key, _parser(default), None) for key, default in DEFAULTS[name].items()
                 }
@@ -101,13 +107,24 @@ def _parser(default: object) -> Callable[[object], object]:
     return as_boolean if isinstance(default, bool) else as_integer if isinstance(default, int) else as_text
 
 
-def _respelt(value: object, known: Collection[str], warn: Warn) -> dict[str, Any]:
+def _respelt(value: object, known: Collection[str], hint: _Hint) -> dict[str, Any]:
     """Go's JSON decoder, and so Volcano, ignores both the case of a key and any key that it does not know."""
     mapping = respelt(value, known)
     for key in mapping:
-        if key not in known and (meant := closest(key, known, cutoff=0.8)):
-            warn(f"the key {quoted(key)} is ignored; did you mean {meant!r}?")
+        if key not in known:
+            hint(key, known)
     return mapping
+
+
+def _spelling_hints(warn: Warn) -> _Hint:
+    """For the first keys only, since the search is slow and aliases can repeat a key a million times."""
+    checks = count()
+
+    def hint(key: str, known: Collection[str]) -> None:
+        if next(checks) < _MAX_SPELLING_CHECKS and (meant := closest(key, known, cutoff=0.8)):
+            warn(f"the key {quoted(key)} is ignored; did you mean {meant!r}?")
+
+    return hint
 
 
 def _selects(selector: object, labels: Mapping[str, str], index: int, warn: Warn) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from resourcereader.address import Address
@@ -67,7 +67,7 @@ def _policy(value: object, folder: Path) -> Policy:
     fields = Fields(value, POLICY_KEYS)
     pools = fields.get("pools", list_of(partial(_pool, folder=folder), limit=MAX_POOLS), ())
     _refuse_repeats("pools", [_identities(pool) for pool in pools])
-    parse_peer = partial(_peer, pools=Policy(pools=pools).pools_in_force)
+    parse_peer = partial(_peer, pool_handle=_handle_among(Policy(pools=pools).pools_in_force))
     peers = fields.get("peers", list_of(parse_peer, limit=MAX_LISTED_PEERS), ())
     _refuse_repeats("peers", [{f"the id {quoted(cluster_id)}"} for cluster_id, _ in peers])
     return Policy(
@@ -139,16 +139,22 @@ def _tls(value: object, *, folder: Path) -> Tls:
     return Tls(ca=ca, cert=cert, key=key, server_name=fields.get("serverName", as_name, None))
 
 
-def _peer(value: object, *, pools: tuple[PoolPolicy, ...]) -> tuple[str, PeerPolicy]:
-    def pool_handle(value: object) -> str:
-        handle, known = as_text(value), sorted(set().union(*(pool.handles for pool in pools)))
+def _handle_among(pools: tuple[PoolPolicy, ...]) -> Callable[[object], str]:
+    known = {handle for pool in pools for handle in pool.handles}
+    if any(pool.upstream for pool in pools):
         # An upstream's pools are not known until it answers.
-        if handle not in known and not any(pool.upstream for pool in pools):
-            raise InputError(
-                f"there is no pool {quoted(handle)}{suggestion(handle, known) if any(known) else ''}"
-            )
+        return as_text
+
+    def pool_handle(value: object) -> str:
+        if (handle := as_text(value)) not in known:
+            hint = suggestion(handle, sorted(known)) if any(known) else ""
+            raise InputError(f"there is no pool {quoted(handle)}{hint}")
         return handle
 
+    return pool_handle
+
+
+def _peer(value: object, *, pool_handle: Callable[[object], str]) -> tuple[str, PeerPolicy]:
     fields = Fields(value, PEER_KEYS)
     allowed = fields.get("pools", list_of(pool_handle, limit=MAX_POOLS), None)
     return fields.require("id", lambda text: check_cluster_id(as_name(text))), PeerPolicy(
@@ -183,10 +189,14 @@ def _by_resource(parse: Callable[[object], V]) -> Callable[[object], dict[str, V
         parsed = mapping_of(parse, limit=MAX_RESOURCES)(value)
         for name in parsed:
             # A cap on `cpus` would cap nothing, and nobody would notice.
-            meant = "memory" if name.lower() == "mem" else closest(name, STANDARD_RESOURCES, cutoff=0.8)
-            if meant not in (None, name) and "/" not in name:
+            if "/" not in name and (meant := _standard_resource_like(name)) not in (None, name):
                 with Inside(name):
                     raise InputError(f"unknown resource; did you mean {meant!r}?")
         return parsed
 
     return parse_resources
+
+
+@lru_cache(maxsize=4096)
+def _standard_resource_like(name: str) -> str | None:
+    return "memory" if name.lower() == "mem" else closest(name, STANDARD_RESOURCES, cutoff=0.8)

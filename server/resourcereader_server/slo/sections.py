@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from resourcereader.documents.fields import Fields, Inside, as_text, closest, list_of
 from resourcereader.documents.go_json import parse_json, respelt
+from resourcereader.documents.nesting import count_values
 from resourcereader.documents.shapes import Record, Warn, frozen
 from resourcereader.errors import InputError
 from resourcereader.matching import Selector, matches
@@ -25,6 +26,7 @@ from resourcereader.text import quoted
 from resourcereader_server.slo.selectors import entry_selector
 
 MAX_NODE_ENTRIES = 5000
+MAX_INHERITED_VALUES = 1_000_000
 MAX_WARNINGS = 20
 SPEC_FIELDS = {
     "resource-threshold-config": THRESHOLD,
@@ -82,6 +84,11 @@ def parse_section(key: str, text: str) -> Section:
     written = Fields({entries_key: document.pop(entries_key, None)})
     cluster = _cluster_outcome(field, document, warn)
     members = written.get(entries_key, list_of(lambda each: each, limit=MAX_NODE_ENTRIES), ())
+    if field != HOST_APPLICATIONS and len(members) * count_values(cluster.spec) > MAX_INHERITED_VALUES:
+        raise InputError(
+            f"{entries_key}: its entries inherit over {MAX_INHERITED_VALUES:,} values in all; "
+            "use fewer entries, or a shorter clusterStrategy"
+        )
     entries: list[tuple[Selector, Outcome]] = []
     for index, member in enumerate(members):
         with Inside(entries_key), Inside(index):
