@@ -135,6 +135,7 @@ class Agent:
             host=settings.host,
             state_dir=settings.state_dir,
             dry_run=settings.dry_run,
+            figure_is_real=lambda resource: self.resources.figure_is_real(resource),
             admits=feature_gate(settings.features),
             grey_controls=settings.qos_plugins.grey_controls,
         )

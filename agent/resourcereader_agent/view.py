@@ -10,7 +10,6 @@ from resourcereader.errors import InputError
 from resourcereader.kube.config_maps import ConfigMap
 from resourcereader.slo.defaults import Spec
 from resourcereader.slo.resource import NodeSlo
-from resourcereader.slo.spec import THRESHOLD
 from resourcereader_agent.config import AgentConfig, config_of
 from resourcereader_agent.objects import CONFIG_KEY, CONFIG_MAP, AgentNode, AgentPod
 from resourcereader_agent.slo_config import NO_SLO, slo_of
@@ -107,10 +106,8 @@ class NodeView:
         self._read_sections(self.node, warnings.append)
         # With the last valid sections, so that a node can opt out while the ConfigMap is broken.
         config = config_of(self._sections or DEFAULTS, self.node, warnings.append, self._slo, self._allows)
-        # Without the NodeSLO's thresholds, Volcano's could evict pods that those would spare.
-        passive = (self._sections is None and config.colocation) or (
-            THRESHOLD in self.slo_errors and not self.config
-        )
+        # A start on the defaults would undo what an earlier run applied, or evict by the wrong thresholds.
+        passive = (self._sections is None and config.colocation) or (self.slo_errors and not self.config)
         for warning in sorted(set(warnings) - self._warnings):
             log.warning("%s", warning)
         self._warnings = set(warnings)

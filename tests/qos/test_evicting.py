@@ -198,3 +198,24 @@ async def test_starvation_can_be_judged_by_allocatable_and_cpu_usage_by_priority
         on.bench.host.loads[folder_of(mid)] = (7000, 0)
         await rounds(25)
         assert on.evicted == ["job", "mid"]
+
+
+@pytest.mark.parametrize("cause", ["a gap in measuring", "a withdrawal"])
+@on_paused_clock
+async def test_a_batch_figure_that_the_agent_forced_to_zero_evicts_nobody(tmp_path, cause):
+    gates = {"cpuAllocatableEvictThresholdPercent": 110, "allocatableEvictPriorityThreshold": 5999}
+    async with file_node(
+        tmp_path, threshold(**gates, **STARVING, cpuEvictPolicy="evictByAllocatable"), OPT_IN
+    ) as on:
+        on.start(running_pod("idle", batch(2000), labels=OPTED, priority=2), 100, 1)
+        on.start(running_pod("hog", labels=BE, priority=1), 100, 5)
+        for second in range(90):
+            troubled = 40 <= second < 45
+            on.bench.frozen = troubled and cause == "a gap in measuring"
+            on.bench.owners_use(0, 65 if troubled and cause == "a withdrawal" else 0)
+            await rounds(1)
+            shown = {name: str(units) for name, units in (on.bench.agent.writer.shown or {}).items()}
+            labels = OPT_IN | {"resourcereader.io/agent": "true"}
+            on.bench.set_node(node("a", {"cpu": "10", "memory": "100Gi"} | shown, labels=labels))
+        assert {BATCH_CPU: 0, BATCH_MEMORY: 0} in on.bench.all("status")
+        assert on.evicted == (["hog"] if cause == "a withdrawal" else [])

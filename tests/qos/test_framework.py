@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from lab.lending import OPT_IN, lending_node, running_pod
+from lab.lending import OPT_IN, batch, everything_on, lending_node, running_pod
 from resourcereader import InputError
 from resourcereader.slo.resource import NodeSlo
 from resourcereader_agent import Extension, Owner, QosOptions, QosPlugins, Update
@@ -103,6 +103,25 @@ async def test_what_a_removed_plugin_wrote_is_restored_and_a_restart_lifts_no_qu
 
 
 @on_paused_clock
+async def test_a_restart_writes_nothing(tmp_path):
+    slo, state = everything_on(), tmp_path / "state"
+    async with file_node(tmp_path, slo, state_dir=state) as on:
+        on.start(running_pod("job", {"cpu": "1"} | batch(500, 64)))
+        await rounds(5)
+    bench = Bench(on.root, state_dir=state)
+    bench.view.apply_nodes([(None, on.bench.view.node)])
+    bench.view.apply_pods([(None, pod) for pod in on.bench.view.pods.values()])
+    bench.view.set_slo(slo)
+    async with bench.agent.running():
+        bench.view.note_synced()
+        await rounds()
+        assert (
+            bench.agent.qos.context.executor.writes.total(),
+            on.context.executor.writes["GroupIdentity"] > 1,
+        ) == (0, True)
+
+
+@on_paused_clock
 async def test_grey_control_gives_a_policy_only_to_pods_without_one_and_a_failure_leaves_no_trace(tmp_path):
     plugins, never = QosPlugins(), Scripted(set_up=1000)
     for name, plugin in {"good": Scripted(set_up=1), "bad": Scripted(inject=1000), "never": never}.items():
@@ -152,7 +171,7 @@ async def test_a_bad_field_keeps_its_last_value_and_a_deleted_node_slo_lasts_a_w
 
 
 @on_paused_clock
-async def test_a_start_on_bad_thresholds_is_passive(tmp_path):
+async def test_a_start_on_an_invalid_node_slo_is_passive(tmp_path):
     bench = Bench(tmp_path)
     bench.set_node(lending_node("10", "100Gi"))
     bench.view.set_slo(threshold(memoryEvictLowerPercent=99))

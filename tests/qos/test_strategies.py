@@ -120,7 +120,7 @@ async def test_changing_the_policy_undoes_the_other_and_host_applications_count_
 
 @on_paused_clock
 async def test_under_a_static_kubelet_only_containers_move_and_pinned_cpus_are_avoided(tmp_path):
-    state = {"policyName": "static", "defaultCpuSet": "2-9", "entries": {"uid": {"app": "0-1"}}}
+    state = {"policyName": "static", "defaultCpuSet": "2-9", "entries": {"uid": {"app": "1"}}}
     claim = {"scheduling.koordinator.sh/resource-status": '{"cpuset": "2"}'}
     async with file_node(tmp_path, threshold(cpuSuppressThresholdPercent=30)) as on:
         write_files(on.root, {"var/lib/kubelet/cpu_manager_state": json.dumps(state)})
@@ -133,10 +133,10 @@ async def test_under_a_static_kubelet_only_containers_move_and_pinned_cpus_are_a
             on.read(*each)
             for each in ((BEST_EFFORT, "cpuset.cpus"), (job, "cpuset.cpus"), (job, "cpuset.cpus", 0))
         ] == ["", "", "3-5"]
-        greedy = {"scheduling.koordinator.sh/resource-status": '{"cpuset": "0-9"}'}
+        greedy = {"scheduling.koordinator.sh/resource-status": '{"cpuset": "3-8"}'}
         on.start(running_pod("greedy", labels={"koordinator.sh/qosClass": "LSE"}, annotations=greedy))
         await rounds()
-        assert on.read(job, "cpuset.cpus", 0) == "2-4"
+        assert on.read(job, "cpuset.cpus", 0) == "3-5"
 
 
 @on_paused_clock
@@ -274,9 +274,26 @@ async def test_the_limiter_ends_a_long_burst_and_a_resize_moves_the_base(tmp_pat
         assert await throttled_for(10) == ("200000", "200000")
         for container in (None, 0):
             on.path(web, "cpu.max", container).write_text("50000 100000")
+        on.use(running_pod("web", {"cpu": "500m"}))
         assert await throttled_for(70) == ("100000", "100000")
         on.set_slo({"cpuBurstStrategy": slo["cpuBurstStrategy"] | {"cfsQuotaBurstPeriodSeconds": 5}})
         assert await throttled_for(15) == ("50000", "50000")
+
+
+@on_paused_clock
+async def test_a_resize_to_the_very_quota_that_was_scaled_to_is_not_undone(tmp_path):
+    async with file_node(
+        tmp_path, {"cpuBurstStrategy": {"policy": "auto", "cfsQuotaBurstPercent": 200}}
+    ) as on:
+        web = on.start(running_pod("web", {"cpu": "1"}), files={"cpu.max": "100000 100000"})
+        for periods in range(10):
+            on.path(web, "cpu.stat", 0).write_text(f"nr_throttled {periods}")
+            await rounds(1)
+        on.use(running_pod("web", {"cpu": "2"}))
+        await rounds()
+        on.set_slo({})
+        await rounds()
+        assert [on.read(web, "cpu.max", level) for level in (None, 0)] == ["200000"] * 2
 
 
 @on_paused_clock

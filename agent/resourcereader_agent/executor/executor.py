@@ -64,6 +64,11 @@ class Executor:
         current = self.files.read(target)
         return None if current is None else original_of(self.journal, target, current)
 
+    def disown(self, strategy: str, target: Target) -> None:
+        """Leaves the file as it is, for good."""
+        if self._holds[strategy].pop(target, None):
+            self.journal.record({target: None})
+
     def apply(
         self,
         strategy: str,

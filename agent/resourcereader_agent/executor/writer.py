@@ -28,8 +28,12 @@ class Writer:
         """A batch of all that the strategy wants. Its other files are restored."""
         self._executor.apply(self._strategy, updates, direct=direct, seize=seize, restore_others=True)
 
-    def holds_quota(self, folder: str) -> bool:
-        return self._executor.holds(self._strategy, Target(QUOTA, folder))
+    def holds(self, file: str, folder: str) -> bool:
+        return self._executor.holds(self._strategy, Target(file, folder))
+
+    def disown(self, file: str, folder: str) -> None:
+        """For when somebody else is known to have written the very value that the agent did."""
+        self._executor.disown(self._strategy, Target(file, folder))
 
     def original_quota(self, folder: str) -> int | None:
         """What the cgroup's quota would be without the agent."""

@@ -11,6 +11,8 @@ class CpuManager(NamedTuple):
     static: bool = False
     assigned: Cpus = frozenset()
     """The CPUs that containers have to themselves."""
+    shared: Cpus = frozenset()
+    """Those that all the others may use. Empty for any."""
 
 
 def read_cpu_manager(kubelet_folder: Path) -> CpuManager:
@@ -18,7 +20,11 @@ def read_cpu_manager(kubelet_folder: Path) -> CpuManager:
     try:
         state = json.loads((kubelet_folder / "cpu_manager_state").read_bytes())
         lists = [cpus for pod in (state.get("entries") or {}).values() for cpus in pod.values()]
-        return CpuManager(state["policyName"] != "none", parse_cpus(",".join(lists)))
+        return CpuManager(
+            state["policyName"] != "none",
+            parse_cpus(",".join(lists)),
+            parse_cpus(state.get("defaultCpuSet") or ""),
+        )
     except (FileNotFoundError, NotADirectoryError):
         return CpuManager()
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):

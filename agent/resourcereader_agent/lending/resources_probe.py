@@ -15,6 +15,8 @@ from resourcereader_agent.view import NodeView
 
 RISE_SECONDS = 2
 REPEAT_SECONDS = 10
+# From a forced 0 until the smoothed loan is whole again and node status shows it.
+RECOVERY_SECONDS = 30
 
 
 class ResourcesProbe:
@@ -31,6 +33,13 @@ class ResourcesProbe:
         self._ratio = ratio
         self._smoothers = {resource: Smoother() for resource in RESOURCES}
         self._rise_at = self._repeat_at = 0.0
+        self._clock = asyncio.get_running_loop().time
+        self._forced_at = dict.fromkeys(RESOURCES, self._clock())
+
+    def figure_is_real(self, resource: str) -> bool:
+        """False while the node's batch figure is down because of a withdrawal or a gap in measuring."""
+        lending = self._view.config is not None and self._view.config.lending
+        return not lending or self._clock() >= self._forced_at[resource] + RECOVERY_SECONDS
 
     def refresh(self, config: AgentConfig) -> None:
         self._repeat_at = 0
@@ -39,7 +48,7 @@ class ResourcesProbe:
             self._smoothers = {resource: Smoother() for resource in RESOURCES}
 
     async def run(self) -> None:
-        clock = asyncio.get_running_loop().time
+        clock = self._clock
         started = clock()
         while True:
             await self._sampler.next_tick()
@@ -55,6 +64,8 @@ class ResourcesProbe:
             if node and owners and resource in config.lent_resources and not self._pressure.withdrawn:
                 books = self._books(resource, node, owners)
                 amount = loan(books, ratio=self._ratio, thresholds=config.eviction_thresholds(node, resource))
+            else:
+                self._forced_at[resource] = now
             (smoother.add if may_rise else smoother.cut_to)(amount)
         if may_rise:
             self._rise_at = now + RISE_SECONDS

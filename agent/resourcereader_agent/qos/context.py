@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from resourcereader.errors import UnavailableError
+from resourcereader.resources import BATCH_OVERLAPS
 from resourcereader.slo.defaults import Spec
 from resourcereader_agent.config import AgentConfig
 from resourcereader_agent.evictor import Evictor
@@ -17,7 +18,7 @@ from resourcereader_agent.executor.writer import Writer
 from resourcereader_agent.host.places import Places, PodCgroups
 from resourcereader_agent.lending.pressure import Pressure
 from resourcereader_agent.objects import AgentNode, AgentPod
-from resourcereader_agent.qos.cpu_map import CpuMaps
+from resourcereader_agent.qos.cpu_map import CpuMap, CpuMaps
 from resourcereader_agent.qos.grey_control import GreyControl, PodPolicies
 from resourcereader_agent.qos.options import QosOptions
 from resourcereader_agent.sampler import Host, Sampler
@@ -58,6 +59,7 @@ class StrategyContext:
         host: Host,
         state_dir: Path | None,
         dry_run: bool,
+        figure_is_real: Callable[[str], bool],
         admits: Callable[[str], bool],
         grey_controls: Mapping[str, GreyControl],
     ) -> None:
@@ -78,10 +80,11 @@ class StrategyContext:
             recheck_seconds=options.resource_force_update_seconds,
             on_unsupported=self.report_unsupported,
         )
-        self.cpu_maps = CpuMaps(host, self.clock)
+        self._cpu_maps = CpuMaps(host, self.clock)
         self.policies = PodPolicies(grey_controls)
         self._places = Places(sampler.cgroups, self.clock)
         self._admits = admits
+        self._figure_is_real = figure_is_real
         view.on_pods.append(self._places.forget)
 
     @property
@@ -109,8 +112,17 @@ class StrategyContext:
         """It has a label of Volcano's, or its NodeSLO enables something. Only then do pods' wishes count."""
         return self.config.colocation or enables_anything(self.slo)
 
+    def lent(self, name: str) -> int | None:
+        """Allocatable of a revocable resource. None if it says nothing of what the node can bear."""
+        overlapped = BATCH_OVERLAPS.get(name)
+        return self.node.allocatable.get(name) if not overlapped or self._figure_is_real(overlapped) else None
+
     def cgroups_of(self, pod: AgentPod) -> PodCgroups | None:
         return self._places.of(pod)
+
+    def cpu_map_for(self, folder: str) -> CpuMap:
+        parent = self.files.cgroups.effective_cpus(folder.rpartition("/")[0])
+        return self._cpu_maps.current(self.node, self.pods.values(), parent=parent)
 
     def writer(self, strategy: str) -> Writer:
         return Writer(self.executor, strategy)

@@ -36,16 +36,19 @@ class CpuMaps:
         self._cpus: tuple[Cpu, ...] = ()
         self._read_at = -math.inf
 
-    def current(self, node: AgentNode, pods: Collection[AgentPod]) -> CpuMap:
+    def current(self, node: AgentNode, pods: Collection[AgentPod], *, parent: Cpus) -> CpuMap:
+        """For a cgroup whose parent has these CPUs, or with none, any."""
         if self._clock() > self._read_at + _TOPOLOGY_SECONDS:
             self._cpus, self._read_at = read_topology(self._host.root), self._clock()
         manager, online = read_cpu_manager(self._host.kubelet_path), {cpu.id for cpu in self._cpus}
-        of_node = manager.assigned.union(
+        out_of_reach = frozenset(online - (parent or online))
+        by_kubelet = out_of_reach | manager.assigned | (online - (manager.shared or online))
+        of_node = by_kubelet.union(
             annotated(node, _RESERVATION, _reserved_cpus) or (),
             annotated(node, _SYSTEM_QOS, _system_cpus) or (),
         )
-        # Anybody can annotate a pod, so those claims are the first to go if they leave nothing.
-        choices = (of_node | _claimed_by("LSE", pods), of_node, manager.assigned)
+        # If nothing would be left, the weakest claims go first.
+        choices = (of_node | _claimed_by("LSE", pods), of_node, by_kubelet, out_of_reach)
         return CpuMap(
             cpus=self._cpus,
             excluded=next((each for each in choices if online - each), frozenset()),
@@ -60,10 +63,15 @@ def reserved_millicores(node: AgentNode) -> int:
 
 
 def _claimed_by(qos_class: str, pods: Collection[AgentPod]) -> Cpus:
-    claimants = (
-        pod for pod in pods if _RESOURCE_STATUS in pod.annotations and labelled_class(pod) == qos_class
+    """Anybody can annotate a pod, so a claim counts only if the pod has requested that many cores."""
+    claims = (
+        claim
+        for pod in pods
+        if (claim := annotated(pod, _RESOURCE_STATUS, _cpuset))
+        and labelled_class(pod) == qos_class
+        and len(claim) * 1000 <= pod.requests.get(CPU, 0)
     )
-    return frozenset[int]().union(*(annotated(pod, _RESOURCE_STATUS, _cpuset) or () for pod in claimants))
+    return frozenset[int]().union(*claims)
 
 
 def _cpuset(written: Any) -> Cpus:

@@ -36,6 +36,8 @@ class CpuBurst(BuiltIn):
     async def run(self) -> None:
         pods = self._context.pods.values() if self._heeds_pods else ()
         self._policies = {pod.uid: policy for pod in pods if (policy := self._policy_of(pod))}
+        for pod, cgroups in self._placed_pods():
+            self._scaling.heed_resize(pod, cgroups)
         scaling = [
             (pod, cgroups, policy)
             for pod, cgroups in self._placed_pods()

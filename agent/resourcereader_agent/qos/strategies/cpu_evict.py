@@ -95,7 +95,7 @@ class CpuEvict(Evicting):
     def _limit(self, group: str) -> int | None:
         context = self._context
         if self._by_allocatable:
-            return None if (lent := context.node.allocatable.get(BATCH_CPU)) is None else max(lent, 1)
+            return None if (lent := context.lent(BATCH_CPU)) is None else max(lent, 1)
         suppress = context.strategies.get(CpuSuppress.name)
         chosen = suppress.cpus if isinstance(suppress, CpuSuppress) else ()
         limit = (

@@ -75,7 +75,10 @@ class CpuPriority(BuiltIn):
             level = -1 if pod.is_borrower else pod.qos_level
             yield from vendor_levels(context, pod, cgroups.folder, CPU_LEVEL, level)
         # The kubelet sets a pod's weight just after making its cgroup, and in a resize. Idle would fail that.
-        if self._gives_way(pod) and pod.uid in self._seen and not pod.resizing:
+        settled = pod.uid in self._seen or any(
+            self._writer.holds(file, cgroups.folder) for file in (IDLE, SHARES)
+        )
+        if self._gives_way(pod) and settled and not pod.resizing:
             yield from _giving_way(owner, cgroups.folder)
 
     def _settings(self, qos_class: str) -> Mapping[str, Any]:

@@ -114,12 +114,12 @@ class CpuSuppress(BuiltIn):
         self._writer.reconcile(updates, direct={update.folder for update in updates}, seize=True)
 
     def _own_quota(self, folder: str) -> int:
-        lifted = self._writer.holds_quota(folder)
+        lifted = self._writer.holds(QUOTA, folder)
         return (self._writer.original_quota(folder) if lifted else self._context.files.quota(folder)) or 0
 
     def _cpusets(self, group: str, budget: int) -> Iterator[Update]:
         context, cgroups = self._context, self._context.files.cgroups
-        layout = context.cpu_maps.current(context.node, context.pods.values())
+        layout = context.cpu_map_for(group)
         count = len(self.cpus or cgroups.effective_cpus(group) or layout.cpus)
         self.cpus = choose_cpus(
             budget, layout.cpus, current_count=count, excluded=layout.excluded, lsr=layout.lsr

@@ -62,28 +62,27 @@ class Evicting(BuiltIn):
         """Requests of a revocable resource that have come to exceed what the node now lends."""
         context, band = self._context, self._context.config.triggers.bands[gate]
         if not context.sampler.is_measuring:
-            # The loan then falls to 0, which says nothing of the node.
             return None
         for name in (f"kubernetes.io/{kind}-{self.resource}" for kind in ("batch", "mid")):
             holders = [
                 (pod, pod.requests[name]) for pod in self._within_priority(gate) if name in pod.requests
             ]
             requested = sum(request for _, request in holders)
-            # An absent figure means that lending is switched off, which evicts nobody.
-            allocatable = context.node.allocatable.get(name)
+            allocatable = context.lent(name)
             amount = 0 if allocatable is None else requests_to_release(requested, allocatable, band)
             leaving = sum(request for pod, request in holders if context.evictor.is_leaving(pod))
-            if amount > leaving:
+            candidates = [
+                Candidate(pod, request, _priority(pod), request)
+                for pod, request in holders
+                if _opted_in(pod, gate) and context.usage.latest(pod.uid) and context.evictor.may_evict(pod)
+            ]
+            if amount > leaving and candidates:
                 return Shortage(
                     resource=self.resource,
                     amount=amount,
                     leaving_requests=leaving,
                     cause=f"{gate}: requests for {name} are over {band.start}% of allocatable",
-                    candidates=[
-                        Candidate(pod, request, _priority(pod), request)
-                        for pod, request in holders
-                        if _opted_in(pod, gate) and context.usage.latest(pod.uid)
-                    ],
+                    candidates=candidates,
                 )
         return None
 

@@ -53,7 +53,7 @@ class HostApplications(BuiltIn):
             settings = context.slo[RESOURCE_QOS][SLO_CLASSES[application.qos]]["cpuQOS"]
             yield from class_priority(owner, folder, settings, yields=application.qos == "BE")
         if application.qos == "LS":
-            layout = context.cpu_maps.current(context.node, context.pods.values())
+            layout = context.cpu_map_for(folder)
             usable = frozenset(cpu.id for cpu in layout.cpus) - layout.excluded
             for each in (folder, *context.files.cgroups.below("cpuset", folder)):
                 yield Update(owner, CPUSET, each, usable - layout.lsr or usable, "it runs on the shared CPUs")

@@ -16,6 +16,7 @@ from resourcereader_agent.objects import AgentContainer, AgentPod
 from resourcereader_agent.qos.classes import labelled_class
 from resourcereader_agent.qos.context import StrategyContext
 from resourcereader_agent.qos.rules.burst import Limiter, NodeState, Step, node_state, scaled, step_for
+from resourcereader_agent.qos.rules.cpu_budget import QUOTA_PER_MILLICORE
 
 Policy = Mapping[str, Any]
 
@@ -57,8 +58,22 @@ class QuotaScaling:
                     Owner.of(pod), QUOTA, cgroups.folder, of_pod + raised_by, "following its containers"
                 )
 
+    def heed_resize(self, pod: AgentPod, cgroups: PodCgroups) -> None:
+        """A new limit may equal the scaled quota, and the kubelet's write of it then shows as no change."""
+        limits = {each.name: each.limits.get(CPU, 0) for each in pod.containers if not each.runs_first}
+        of_pod = (cgroups.folder, sum(limits.values()))
+        for folder, limit in (
+            of_pod,
+            *((folder, limits.get(name, 0)) for name, folder in cgroups.containers.items()),
+        ):
+            if (
+                self._writer.holds(QUOTA, folder)
+                and self._context.files.quota(folder) == limit * QUOTA_PER_MILLICORE
+            ):
+                self._writer.disown(QUOTA, folder)
+
     def _next_quota(self, folder: str, step: Step, percent: int) -> tuple[int, int]:
-        if step is not Step.UP and not self._writer.holds_quota(folder):
+        if step is not Step.UP and not self._writer.holds(QUOTA, folder):
             return 0, 0
         base, current = self._writer.original_quota(folder), self._context.files.quota(folder)
         return (base, scaled(current, step, base=base, percent=percent)) if base and current else (0, 0)
