@@ -59,6 +59,10 @@ def quantities_of(amounts: Amounts) -> dict[str, Quantity]:
     return {resource: quantity_of(resource, units) for resource, units in amounts.items()}
 
 
+def units_of(quantities: Mapping[str, Quantity]) -> dict[str, int]:
+    return {resource: scheduler_units(resource, quantity.nanos) for resource, quantity in quantities.items()}
+
+
 def add_into(total: dict[str, int], amounts: Amounts, sign: int = 1) -> None:
     """Keeps no zeros, so that equal totals are equal dictionaries."""
     for resource, units in amounts.items():

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from resourcereader.resources import Amounts, add_into
-from resourcereader.slices.objects import Grant, Slice
+from resourcereader.slices.objects import Slice
 from resourcereader.slices.terms import PeerTerms, PoolTerms
 
 
@@ -23,7 +24,7 @@ class GrantBook:
         self._elsewhere: defaultdict[str, dict[str, int]] = defaultdict(dict)
         for each in sorted(slices, key=lambda each: each.created):
             if each.class_name == class_name:
-                self.put(each)
+                self.put(replace(each, grant=None) if each.granted_by_liqo else each)
             elif each.grant:
                 add_into(self._elsewhere[each.peer], each.grant.amounts)
 
@@ -35,19 +36,28 @@ class GrantBook:
 
     def pool_holding(self, held: Slice) -> PoolTerms | None:
         """A grant from a pool that has been renamed or removed still counts, where the slice would go now."""
-        return self._tagged(held.peer, held.grant) or self.pool_wanted(held) or self._default(held.peer)
+        tagged = self._tagged(held.peer, held.grant.pool if held.grant else None)
+        if tagged or not self.terms[held.peer].complete:
+            return tagged
+        return self.pool_wanted(held) or self._default(held.peer)
 
     def pool_wanted(self, asking: Slice) -> PoolTerms | None:
-        if asking.chosen_pool is None:
-            return self._tagged(asking.peer, asking.grant) or self._default(asking.peer)
-        return next((pool for pool in self.terms[asking.peer].pools if pool.name == asking.chosen_pool), None)
+        """None if there is no such pool, or it may be among those whose state is unknown."""
+        terms = self.terms[asking.peer]
+        if asking.grant and not terms.complete and self.pool_holding(asking) is None:
+            return None
+        if asking.chosen_pool is not None:
+            return next((pool for pool in terms.pools if pool.name == asking.chosen_pool), None)
+        return self._tagged(asking.peer, asking.grant.pool if asking.grant else None) or self._default(
+            asking.peer
+        )
 
     def reserved_by_others(self, peer: str, pool: PoolTerms) -> Amounts:
         """What other peers were granted and do not use yet."""
         unused: dict[str, int] = {}
         for other, granted in self._granted[pool.tag].items():
-            if other != peer:
-                used, foreign = pool.used.get(other, {}), self._foreign_use(other, pool)
+            if other != peer and (theirs := self._tagged(other, pool.tag)):
+                used, foreign = theirs.used, self._foreign_use(other, theirs)
                 left = {
                     name: units - used.get(name, 0) + foreign.get(name, 0) for name, units in granted.items()
                 }
@@ -69,14 +79,19 @@ class GrantBook:
         }
 
     def _foreign_use(self, peer: str, pool: PoolTerms) -> Amounts:
-        """The most of the peer's pods that may be running on another class's grant."""
-        used = pool.used.get(peer, {})
-        return {name: min(units, used.get(name, 0)) for name, units in self._elsewhere.get(peer, {}).items()}
+        """The most of the peer's pods here that may run on another class's grant, or a fixed pool's."""
+        foreign = dict(self._elsewhere.get(peer, {}))
+        for fixed in (each for each in self.terms[peer].pools if each.is_fixed):
+            add_into(foreign, self.granted_to(peer, fixed))
+        return {name: min(units, pool.used.get(name, 0)) for name, units in foreign.items()}
 
-    def _tagged(self, peer: str, grant: Grant | None) -> PoolTerms | None:
-        return next((pool for pool in self.terms[peer].pools if grant and pool.tag == grant.pool), None)
+    def _tagged(self, peer: str, tag: str | None) -> PoolTerms | None:
+        return next((pool for pool in self.terms[peer].pools if pool.tag == tag), None)
 
     def _default(self, peer: str) -> PoolTerms | None:
         """Of the pools that are open to the peer, the one without a selector, or else the first."""
-        pools = self.terms[peer].pools
-        return min(pools, key=lambda pool: (not pool.open_to_peer, not pool.takes_any_node), default=None)
+        terms = self.terms[peer]
+        best = min(
+            terms.pools, key=lambda pool: (not pool.open_to_peer, not pool.takes_any_node), default=None
+        )
+        return best if best and (terms.complete or best.takes_any_node) else None

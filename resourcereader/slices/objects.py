@@ -13,7 +13,7 @@ from resourcereader.changes import object_key
 from resourcereader.documents.fields import as_text, mapping_of
 from resourcereader.errors import InputError
 from resourcereader.kube.kind import Kind
-from resourcereader.resources import Amounts, parse_amount, scheduler_units
+from resourcereader.resources import Amounts, parse_amount, units_of
 
 API = "authentication.liqo.io/v1beta1"
 POOL_KEY = "resourcereader.io/pool"
@@ -21,6 +21,7 @@ POOL_KEY = "resourcereader.io/pool"
 REMAINDER_REASON = "RemainingOfferGranted"
 MAX_RESOURCES = 100
 
+_LIQOS_REASON = "ResourceSliceResourcesAccepted"
 _ORIGIN_LABEL = "liqo.io/originID"
 _CORDON_ANNOTATIONS = ("liqo.io/cordon", "liqo.io/cordon-tenant")
 _NO_LIQO = "the CRDs of authentication.liqo.io are not installed; install Liqo 1.0 or later first"
@@ -52,6 +53,11 @@ class Slice:
     grant: Grant | None
     status: Mapping[str, Any]
     """Without the credentials."""
+
+    @property
+    def granted_by_liqo(self) -> bool:
+        """As a slice is that has been moved over from Liqo's own class. Nobody has checked that grant."""
+        return self.condition.get("reason") == _LIQOS_REASON
 
     @property
     def condition(self) -> Mapping[str, str]:
@@ -114,8 +120,7 @@ def _condition(status: Mapping[str, Any], kind: str) -> Mapping[str, str]:
 
 
 def amounts_in(written: object, limit: int = sys.maxsize) -> Amounts:
-    quantities = mapping_of(lambda text: parse_amount(as_text(text)), limit=limit)(written)
-    return {name: scheduler_units(name, quantity.nanos) for name, quantity in quantities.items()}
+    return units_of(mapping_of(lambda text: parse_amount(as_text(text)), limit=limit)(written))
 
 
 def _tenant(raw: bytes) -> Tenant:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from resourcereader.matching import Selector
 from resourcereader.policy.sharing import Sharing
 from resourcereader.reader import Offer, Pool, PoolKey
-from resourcereader.resources import Amounts, unit_nanos
+from resourcereader.resources import Amounts, unit_nanos, units_of
 from resourcereader.slices.objects import name_tag
 
 
@@ -16,8 +16,9 @@ class PoolTerms:
     offer: Amounts
     room: Amounts
     """The offer before the peer's `max` and before dividing. Other peers' reservations come out of this."""
-    used: Mapping[str, Amounts]
-    """By peer. Empty for a fixed or an upstream pool."""
+    used: Amounts
+    """By this peer's pods, as far as that is known."""
+    is_fixed: bool
     open_to_peer: bool
     takes_any_node: bool
     node_selector: Mapping[str, str]
@@ -45,12 +46,17 @@ def terms_of(unscaled: Offer, sharing: Sharing, peer: str) -> PeerTerms:
 
 
 def _pool_terms(pool: Pool, sharing: Sharing, peer: str) -> PoolTerms:
-    steps, nodes = sharing.steps(pool, peer), sharing.rules_for(pool).nodes
+    steps, rules = sharing.steps(pool, peer), sharing.rules_for(pool)
+    nodes, divided = rules.nodes, sharing.policy.divide
     return PoolTerms(
         key=pool.key,
         offer={name: each.offer // unit_nanos(name) for name, each in steps.items()},
-        room={name: max(each.shared, each.floored) // unit_nanos(name) for name, each in steps.items()},
-        used=pool.stock.own if pool.stock else {},
+        room={
+            name: max(each.reserved if divided else each.shared, each.floored) // unit_nanos(name)
+            for name, each in steps.items()
+        },
+        used=units_of(pool.own),
+        is_fixed=rules.fixed is not None,
         open_to_peer=sharing.why_excluded(pool, peer) is None,
         takes_any_node=nodes is not None and not nodes.selector,
         node_selector=_as_labels(nodes.selector) if nodes else {},

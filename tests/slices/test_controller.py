@@ -191,6 +191,60 @@ def test_each_peer_gets_its_own_part_and_no_more_than_its_max(api, start, tmp_pa
     assert "closes to this peer" in denied(api, "stranger", "1", peer="turin")
 
 
+def test_a_slice_that_is_moved_over_from_liqos_class_is_cut_to_what_fits(api, start):
+    by_liqo = {"type": "Resources", "status": "Accepted", "reason": "ResourceSliceResourcesAccepted"}
+    accepted = {"conditions": [AUTHENTICATED, by_liqo], "resources": {"cpu": "100"}}
+    create_slice(api, "moved", {"cpu": "100"}, class_name="default", status=accepted)
+    start()
+    granted(api, "ours", "3", peer="milan")
+    api.call("PATCH", slice_path("moved"), {"spec": {"class": "exact"}})
+    reaches(api, "moved", "EarlierGrantKept", {"cpu": "5"})
+
+
+def test_a_grant_is_not_shrunk_or_moved_when_its_pool_is_renamed_or_away(api, start, tmp_path):
+    with Plugin(pool("dc2", cpu="20")) as upstream:
+        pools = [{"upstream": upstream.address}, {"name": "one", "nodeSelector": {"matchLabels": {}}}]
+        flags = ("--partial", "--policy", write_policy(tmp_path / "policy.json", pools=pools))
+        first = start(*flags)
+        granted(api, "remote", "12", annotations={POOL: "dc2"})
+        granted(api, "local", "4")
+        api.call("PATCH", slice_path("remote"), {"metadata": {"annotations": {POOL: None}}})
+        api.create(pod("filler", {"cpu": "7"}))
+        write_policy(tmp_path / "policy.json", pools=[pools[0], pools[1] | {"name": "two"}])
+        wait_for(lambda: status(api, "local")["nodeLabels"] == {POOL: "two"})
+        reaches(api, "local", "Granted", {"cpu": "4"})
+        first.child.terminate()
+    api.delete_pod("filler")
+    start(*flags)
+    granted(api, "other", "4", peer="milan")
+    assert (status(api, "remote")["resources"], status(api, "remote")["nodeLabels"]) == (
+        {"cpu": "12"},
+        {POOL: "dc2"},
+    )
+
+
+def test_pods_on_a_fixed_pools_grant_do_not_use_up_a_reservation_of_nodes(api, start, tmp_path):
+    pools = [{"name": "local", "nodeSelector": {}}, {"name": "burst", "fixed": {"cpu": "4"}}]
+    api.create(pod("offloaded", {"cpu": "4"}, origin="rome"))
+    start("--policy", write_policy(tmp_path / "policy.json", pools=pools))
+    granted(api, "burst", "4", annotations={POOL: "burst"})
+    granted(api, "local", "4")
+    denied(api, "other", "1", peer="milan")
+
+
+def test_a_real_servers_batch_figure_is_divided_once(api, cluster, serve, start, tmp_path):
+    api.create(node("lender", {BATCH_CPU: "6000"}), pod("owner", {"cpu": "8"}, on="lender"))
+    policy = write_policy(
+        tmp_path / "policy.json", divide=True, peers=[{"id": "rome"}, {"id": "milan", "share": 50}]
+    )
+    start(
+        "--policy", policy, "--server", serve("--kubeconfig", cluster.kubeconfig, "--policy", policy).address
+    )
+    for peer, asked in (("rome", {"cpu": "4", BATCH_CPU: "3k"}), ("milan", {"cpu": "2", BATCH_CPU: "1500"})):
+        create_slice(api, peer, asked, peer=peer)
+        reaches(api, peer, "Granted", asked)
+
+
 def test_cordoned_and_drained_tenants_are_respected(api, start):
     start()
     granted(api, "held", "2")

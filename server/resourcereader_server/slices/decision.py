@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from resourcereader.damping import OVERDUE_SECONDS, status_is_due
 from resourcereader.quantity import MAX_INT64
 from resourcereader.reader import pool_label
-from resourcereader.resources import BATCH_OVERLAPS, CPU, MEMORY, Amounts, quantity_of
+from resourcereader.resources import BATCH_OVERLAPS, CPU, MEMORY, PODS, Amounts, quantity_of
 from resourcereader.slices.book import GrantBook
 from resourcereader.slices.objects import REMAINDER_REASON, Grant, Slice
 from resourcereader.slices.terms import PoolTerms
@@ -40,6 +40,8 @@ def decide(
     if not asking.authenticated or asking.deleting:
         return None
     frozen = tenant == "Cordoned" or asking.cordoned
+    if frozen and asking.granted_by_liqo:
+        return None
     if tenant == "Drained" or (frozen and asking.grant is None):
         # Liqo denies these too, in its own words, and the two must not take turns.
         what = "Drained" if tenant == "Drained" else "Cordoned"
@@ -75,7 +77,7 @@ class _Case:
 
     def within(self, pool: PoolTerms) -> Decision | None:
         grant, asked = self.asking.grant, self._asked
-        held = grant.amounts if grant and grant.pool == pool.tag else None
+        held = grant.amounts if grant and self.book.pool_holding(self.asking) is pool else None
         if held is None and not pool.unknown.isdisjoint(asked):
             return None
         # What is held is never taken back for lack of room.
@@ -88,11 +90,9 @@ class _Case:
         amounts = {name: min(units, ceiling.get(name, 0)) for name, units in wanted.items()} | batch
         short = [name for name, units in wanted.items() if name not in batch and amounts[name] < units]
         shortfall, where = _shortfall(short, wanted, ceiling, pool), f"the pool {pool_label(*pool.key)}"
-        if (short and not self.rules.partial) or (
-            held is None and (short or not asked) and _is_useless(amounts)
-        ):
+        if not self._acceptable(amounts, is_short=bool(short), is_new_here=held is None):
             left = ", ".join(
-                f"{name}: {quantity_of(name, amounts.get(name, 0))} available" for name in (CPU, MEMORY)
+                f"{name}: {quantity_of(name, amounts.get(name, 0))} available" for name in (CPU, MEMORY, PODS)
             )
             return self.refused(
                 "InsufficientResources", shortfall or f"Too little is left in {where}: {left}"
@@ -100,6 +100,19 @@ class _Case:
         reason = "PartlyGranted" if short else "Granted" if asked else REMAINDER_REASON
         granted = Grant(pool.tag, amounts, is_remainder=not asked)
         return Decision(granted, reason, shortfall or f"Granted from {where}", pool)
+
+    def _acceptable(self, amounts: Amounts, *, is_short: bool, is_new_here: bool) -> bool:
+        if self.asking.granted_by_liqo:
+            # A denial would leave Liqo's quota as it is, so the grant is cut to what there is.
+            return True
+        if is_short and not self.rules.partial:
+            return False
+        if is_new_here and (old := self.asking.grant):
+            return not is_short and (
+                bool(self._asked)
+                or all(amounts.get(name, 0) >= old.amounts.get(name, 0) for name in (CPU, MEMORY))
+            )
+        return not (is_new_here and (is_short or not self._asked) and _is_useless(amounts))
 
     def refused(self, reason: str, message: str) -> Decision:
         if (grant := self.asking.grant) is None:
@@ -128,11 +141,8 @@ class _Case:
 
 
 def _is_useless(amounts: Amounts) -> bool:
-    """With no CPU or no memory of either kind nothing can run, and the rest would be held in vain."""
-    lacks_one = any(
-        amounts.get(name) == 0 and not amounts.get(batch) for batch, name in BATCH_OVERLAPS.items()
-    )
-    return lacks_one or not any(amounts.values())
+    """Without one of these no pod can run on the virtual node, and the rest would be held in vain."""
+    return any(amounts.get(name) == 0 for name in (CPU, MEMORY, PODS)) or not any(amounts.values())
 
 
 def _shortfall(short: Iterable[str], wanted: Amounts, available: Amounts, pool: PoolTerms) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from resourcereader.errors import ResourceReaderError
 from resourcereader.live_reports import LAPSE_SECONDS
 from resourcereader.reader import Offer, ResourceReader
-from resourcereader.resources import BATCH_OVERLAPS, scheduler_units
+from resourcereader.resources import BATCH_OVERLAPS, units_of
 from resourcereader.slices.terms import PeerTerms, PoolTerms, terms_of
 from resourcereader_clients.chain import Chain
 
@@ -44,16 +44,20 @@ class PeerOffers:
 
     def _with_batch(self, pool: PoolTerms, peer: str, offer: Offer | None) -> PoolTerms:
         """While the server is away nothing rises. Once an agent's report would have lapsed, all is 0."""
-        theirs = next((each.resources for each in offer.pools if each.key == pool.key), {}) if offer else {}
+        theirs = next((each for each in offer.pools if each.key == pool.key), None) if offer else None
+        offered, used = (units_of(theirs.resources), units_of(theirs.own)) if theirs else ({}, {})
         figures = {
-            name: scheduler_units(name, theirs[name].nanos) if name in theirs and pool.open_to_peer else 0
+            name: offered.get(name, 0) if pool.open_to_peer else 0
             for name in BATCH_OVERLAPS
-            if name in theirs or name in pool.offer
+            if name in {*offered, *pool.offer}
         }
+        # The server's figure is divided and capped. Where that bites, node status gives the one before.
+        bounded = {name: room for name, room in pool.room.items() if pool.offer[name] < room}
         waiting = offer is None and self._clock() < self._silent_since[peer] + LAPSE_SECONDS
         return replace(
             pool,
             offer={**pool.offer, **figures},
-            room={**pool.room, **figures},
+            room={**pool.room, **{name: max(units, bounded.get(name, 0)) for name, units in figures.items()}},
+            used={**pool.used, **{name: used[name] for name in figures if name in used}},
             unknown=frozenset(BATCH_OVERLAPS if waiting else ()),
         )
