@@ -1,7 +1,7 @@
 """What happened to a set of Kubernetes objects."""
 
 from collections.abc import Mapping
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 
 class Identified(Protocol):
@@ -30,6 +30,28 @@ def changes_between(old: T | None, new: T | None) -> list[Change[T]]:
     if old is not None and new is not None and old.uid != new.uid:
         return [(old, None), (None, new)]
     return [(old, new)]
+
+
+class Relist(Generic[T]):
+    """Compares a list with a cache as it arrives, so that the end costs only as much as has changed."""
+
+    def __init__(self, objects: dict[str, T]) -> None:
+        self._objects = objects
+        self._unseen = dict(objects)
+        self._changed: dict[str, T] = {}
+
+    def receive(self, item: T) -> None:
+        if self._unseen.pop(item.key, None) != item:
+            self._changed[item.key] = item
+
+    def commit(self) -> list[Change[T]]:
+        """Brings the cache up to the list, in one step."""
+        objects = self._objects
+        changes: list[Change[T]] = [(objects.pop(key), None) for key in self._unseen]
+        for key, item in self._changed.items():
+            changes += changes_between(old, item) if (old := objects.get(key)) else [(None, item)]
+        objects.update(self._changed)
+        return changes
 
 
 def differences(old: Mapping[str, T], new: Mapping[str, T]) -> list[Change[T]]:

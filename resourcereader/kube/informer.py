@@ -15,7 +15,7 @@ from typing import Generic
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
 
 from resourcereader.backoff import BACKOFF
-from resourcereader.changes import Change, T, changes_between, differences
+from resourcereader.changes import Change, Relist, T, changes_between
 from resourcereader.errors import UnavailableError
 from resourcereader.kube.api import ApiClient
 from resourcereader.kube.collection import Collection, Update
@@ -105,13 +105,10 @@ class Informer(Generic[T]):
             raise
 
     async def _list(self) -> None:
-        fresh: dict[str, T] = {}
+        relist = Relist(self._objects)
 
         def receive(item: T) -> None:
-            # Keeping the old copy of what has not changed spares a relist from doubling the memory.
-            if (old := self._objects.get(item.key)) == item:
-                item = old
-            fresh[item.key] = item
+            relist.receive(item)
             self.listed += 1
 
         self.listed = 0
@@ -121,8 +118,7 @@ class Informer(Generic[T]):
             if error.version_expired or error.version_unreached:
                 self._version = None
             raise
-        changes = differences(self._objects, fresh)
-        self._objects = fresh
+        changes = relist.commit()
         self._must_list = False
         self.lists += 1
         self._report(changes)

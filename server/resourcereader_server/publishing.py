@@ -34,7 +34,9 @@ class Publishing:
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
             self._monitor.reports.expire(clock())
-            if grace_ends is not None and clock() >= grace_ends:
+            # Agents that are queueing to show their tokens have found this server, and are not silent.
+            queueing = self._reviewer is not None and self._reviewer.waiting > 0
+            if grace_ends is not None and clock() >= grace_ends + (LAPSE_SECONDS if queueing else 0):
                 grace_ends = None
                 self._monitor.reports.end_grace()
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from resourcereader.errors import RefusedError
 from resourcereader.kube.api import ApiClient
@@ -14,6 +15,7 @@ _PATH = "/apis/authentication.k8s.io/v1/tokenreviews"
 _EXTRA = "authentication.kubernetes.io/"
 # After a restart every agent arrives at once, and the API server should not feel that.
 _REVIEWS_AT_ONCE = 8
+REVIEWS_PER_SECOND = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,7 @@ class TokenReviewer:
     def __init__(self, api: ApiClient | None, accounts: Collection[str]) -> None:
         self._api = api
         self._accounts = accounts
+        self.waiting = 0
         self._turns = asyncio.Semaphore(_REVIEWS_AT_ONCE)
 
     async def node_of(self, token: str) -> BoundNode:
@@ -34,11 +37,7 @@ class TokenReviewer:
             raise RefusedError(message, "FAILED_PRECONDITION")
         if not token:
             raise RefusedError("publishing needs a service account token (--token-file)", "UNAUTHENTICATED")
-        review = {"spec": {"token": token, "audiences": [TOKEN_AUDIENCE]}}
-        async with self._turns:
-            status = (await self._api.call("POST", _PATH, review, needs="create tokenreviews")).get(
-                "status", {}
-            )
+        status = await self._review(self._api, token)
         if not status.get("authenticated") or TOKEN_AUDIENCE not in status.get("audiences", ()):
             raise RefusedError(f"the token is not valid for the audience {TOKEN_AUDIENCE}", "UNAUTHENTICATED")
 
@@ -58,3 +57,17 @@ class TokenReviewer:
         if not name:
             raise RefusedError("the token is not bound to a node, or to a pod on one", "PERMISSION_DENIED")
         return BoundNode(name, uid)
+
+    async def _review(self, api: ApiClient, token: str) -> Any:
+        self.waiting += 1
+        try:
+            await self._turns.acquire()
+        finally:
+            self.waiting -= 1
+        loop = asyncio.get_running_loop()
+        turn_ends = loop.time() + _REVIEWS_AT_ONCE / REVIEWS_PER_SECOND
+        try:
+            review = {"spec": {"token": token, "audiences": [TOKEN_AUDIENCE]}}
+            return (await api.call("POST", _PATH, review, needs="create tokenreviews")).get("status", {})
+        finally:
+            loop.call_at(turn_ends, self._turns.release)
