@@ -50,8 +50,13 @@ class NodeView:
         self._slo_expiry: asyncio.TimerHandle | None = None
 
     def apply_nodes(self, changes: Sequence[Change[AgentNode]]) -> None:
-        self.node = changes[-1][1]
-        self._configure()
+        before, self.node = self.node, changes[-1][1]
+        # Most changes are the agent's own writes of the loan, which no configuration depends on.
+        if not (before and self.node) or (before.labels, before.annotations) != (
+            self.node.labels,
+            self.node.annotations,
+        ):
+            self._configure()
         for listener in self.on_node:
             listener()
 

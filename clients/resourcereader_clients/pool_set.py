@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from resourcereader.errors import LoopError, ResourceReaderError, UnavailableError
@@ -24,6 +24,16 @@ class _ClosedLoopError(UnavailableError):
     """The upstream leads back here, so it has nothing to add."""
 
 
+@dataclass(frozen=True)
+class _History:
+    """Of one upstream."""
+
+    names: set[PoolKey]
+    """The pools that it has passed on."""
+    formerly: frozenset[str]
+    """The addresses that it took the place of."""
+
+
 class PoolSet:
     """A source that cannot answer leaves a gap for its own pools. With nothing else left, it raises."""
 
@@ -33,8 +43,7 @@ class PoolSet:
         self._monitor = monitor
         self._entries: Sequence[PoolPolicy] = ()
         self._fixed: dict[PoolKey, Pool] = {}
-        self._names: dict[str, set[PoolKey]] = {}
-        self._formerly: dict[str, frozenset[str]] = {}
+        self._histories: Mapping[str, _History] = {}
         self._warned: set[str] = set()
         monitor.register(self._notify)
 
@@ -42,10 +51,11 @@ class PoolSet:
         self.upstreams.keep(policy.pools)
         addresses = {entry.upstream for entry in policy.pools if entry.upstream}
         # An upstream that comes as another goes may be the same one at a new address.
-        gone = frozenset(self._names.keys() - addresses)
-        self._formerly = {address: self._formerly.get(address, gone) for address in addresses}
-        inherited = set().union(*(self._names[address] for address in gone))
-        self._names = {address: self._names.get(address, set(inherited)) for address in addresses}
+        gone = frozenset(self._histories.keys() - addresses)
+        inherited = set().union(*(self._histories[address].names for address in gone))
+        self._histories = {
+            address: self._histories.get(address) or _History(set(inherited), gone) for address in addresses
+        }
         self._entries = policy.pools_in_force
         self._fixed = {
             entry.key: Pool(name=entry.name, prefix=entry.prefix, resources=entry.fixed)
@@ -67,7 +77,7 @@ class PoolSet:
                 raise outcome
 
     async def read(self, cluster_id: str) -> Offer:
-        entries, known, names, formerly = self._entries, dict(self._fixed), self._names, self._formerly
+        entries, known, histories = self._entries, dict(self._fixed), self._histories
         local = await self._outcome(self._monitor.read(cluster_id))
         if isinstance(local, Offer):
             known |= {pool.key: pool for pool in local.pools}
@@ -77,36 +87,37 @@ class PoolSet:
             if entry.upstream
         }
         answers = dict(zip(remote, await asyncio.gather(*remote.values()), strict=True)) if remote else {}
+        answered = [
+            (entry, answers.get(entry.upstream) or known.get(entry.key) or local) for entry in entries
+        ]
+        return self._combined(answered, histories)
 
+    def _combined(
+        self,
+        answered: Sequence[tuple[PoolPolicy, Pool | Offer | ResourceReaderError]],
+        histories: Mapping[str, _History],
+    ) -> Offer:
         pools: list[Pool] = []
         gaps: list[Gap] = []
         failures: list[ResourceReaderError] = []
-        taken = (
-            {
-                entry.key: entry.upstream
-                for entry in entries
-                if entry.name or entry.prefix or not entry.upstream
-            }
-            if remote
-            else {}
-        )
-        for entry in entries:
-            answer = answers.get(entry.upstream) or known.get(entry.key) or local
+        named = (entry for entry, _ in answered if entry.name or entry.prefix or not entry.upstream)
+        taken = {entry.key: entry.upstream for entry in named} if histories else {}
+        for entry, answer in answered:
             if isinstance(answer, Pool):
                 pools.append(answer)
                 continue
             if isinstance(answer, Offer):
-                pools += self._passed_on(answer, entry, taken, names[entry.upstream])
+                pools += self._passed_on(answer, entry, taken, histories[entry.upstream].names)
                 gaps += answer.gaps
             else:
                 failures.append(answer)
-                gaps.append(_gap(entry, answer, formerly))
+                gaps.append(_gap(entry, answer, histories))
             if entry.upstream and (not isinstance(answer, Offer) or answer.gaps):
                 # A name stays with its upstream through an outage, or the peer would get another's figures.
-                taken = dict.fromkeys(names[entry.upstream], entry.upstream) | taken
+                taken = dict.fromkeys(histories[entry.upstream].names, entry.upstream) | taken
         if failures and not pools:
             raise failures[0]
-        return Offer(tuple(pools), cacheable=not remote, gaps=tuple(gaps))
+        return Offer(tuple(pools), cacheable=not histories, gaps=tuple(gaps))
 
     def _passed_on(
         self, offer: Offer, entry: PoolPolicy, taken: dict[PoolKey, str], names: set[PoolKey]
@@ -145,7 +156,7 @@ class PoolSet:
             log.warning("%s", message)
 
 
-def _gap(entry: PoolPolicy, failure: ResourceReaderError, formerly: dict[str, frozenset[str]]) -> Gap:
+def _gap(entry: PoolPolicy, failure: ResourceReaderError, histories: Mapping[str, _History]) -> Gap:
     if not entry.upstream:
         return Gap(reason=str(failure), key=entry.key)
-    return Gap(reason=str(failure), upstream=entry.upstream, formerly=formerly[entry.upstream])
+    return Gap(reason=str(failure), upstream=entry.upstream, formerly=histories[entry.upstream].formerly)

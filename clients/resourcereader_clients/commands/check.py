@@ -4,6 +4,7 @@ from importlib.resources import files
 import click
 
 from resourcereader.errors import InputError
+from resourcereader.options import FILE
 from resourcereader.policy.doubts import doubts_about
 from resourcereader.policy.file import read_policy
 from resourcereader.policy.model import Policy
@@ -12,8 +13,8 @@ from resourcereader.tls import RotatingPems
 
 
 @click.command()
-@click.argument("paths", metavar="POLICY_FILE...", nargs=-1)
-@click.option("--policy", "more_paths", metavar="FILE", multiple=True, help="The same as an argument.")
+@click.argument("paths", metavar="POLICY_FILE...", type=FILE, nargs=-1)
+@click.option("--policy", "more_paths", type=FILE, multiple=True, help="The same as an argument.")
 @click.option("--schema", is_flag=True, help="Print the JSON Schema of policy files instead.")
 def check(paths: tuple[str, ...], more_paths: tuple[str, ...], schema: bool) -> None:
     """Check policy files, as the server would on loading them."""

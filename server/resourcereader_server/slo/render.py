@@ -1,5 +1,3 @@
-import json
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,13 +13,13 @@ from resourcereader.slo.defaults import Spec
 from resourcereader.slo.resource import NODE_SLOS
 from resourcereader.text import printable, quoted
 from resourcereader_clients.commands.options import output_option
-from resourcereader_clients.commands.output import new_table, print_data, print_rich
 from resourcereader_server.slo.command import config_map_options
 from resourcereader_server.slo.config import ConfigCache
 from resourcereader_server.slo.extensions import ExtensionRunner, installed_extensions
-from resourcereader_server.slo.node_spec import NodeSpec, leaves, node_spec
+from resourcereader_server.slo.node_spec import NodeSpec, node_spec
 from resourcereader_server.slo.nodes import SLO_NODES, SloNode
 from resourcereader_server.slo.render_inputs import Written, config_map_in, listed, nodes_in
+from resourcereader_server.slo.render_view import show_effect, show_spec
 
 _PAIR = Parsed("key=value", parse_pair)
 
@@ -74,7 +72,7 @@ def slo_render(
         if cluster and not path:
             with suppress(MissingKindError):
                 renderer.stored = {each.key: each.spec() for each in listed(cluster, NODE_SLOS)}
-        _show_effect(renderer, written, config_map_in(changed, slo_config_name), nodes, output)
+        show_effect(renderer.compare(written, config_map_in(changed, slo_config_name), nodes), output)
         return
     renderer.load(written)
     chosen = _named(nodes, node) if node else SloNode(name="", labels={}, annotations={}, allocatable={})
@@ -85,7 +83,7 @@ def slo_render(
     )
     if chosen.virtual:
         raise InputError("a virtual node gets no NodeSLO")
-    _show_spec(renderer.spec_of(chosen), output)
+    show_spec(renderer.spec_of(chosen), output)
 
 
 class _Renderer:
@@ -115,6 +113,15 @@ class _Renderer:
             _warn(f"{node.name}: {warning}" if node.name else warning)
         return spec
 
+    def compare(
+        self, before: Written, after: Written, nodes: Sequence[SloNode]
+    ) -> dict[str, tuple[Spec, Spec]]:
+        # The point of a new ConfigMap may be to mend the old one.
+        self.load(before, forgiving=True)
+        old = [(node, self.spec_of(node, quietly=True).spec) for node in nodes if not node.virtual]
+        self.load(after)
+        return {node.name: (spec, self.spec_of(node).spec) for node, spec in old}
+
 
 def _config_map_of(cluster: ClusterLocation, namespace: str, name: str) -> Written:
     found = listed(cluster, config_map_kind(namespace, name))
@@ -136,52 +143,6 @@ def _named(nodes: Sequence[SloNode], name: str) -> SloNode:
         if node.name == name:
             return node
     raise InputError(f"there is no node {quoted(name)}")
-
-
-def _show_spec(rendered: NodeSpec, output: str) -> None:
-    rows = [(".".join(path), value, rendered.source_of(path)) for path, value in leaves(rendered.spec)]
-    if output != "table":
-        print_data({"spec": rendered.spec, "sources": {field: source for field, _, source in rows}}, output)
-        return
-    table = new_table("FIELD", "VALUE", "FROM", figures=0)
-    for field, value, source in rows:
-        table.add_row(printable(field), _shown(value), printable(source))
-    print_rich(table)
-
-
-def _show_effect(
-    renderer: _Renderer, before: Written, after: Written, nodes: Sequence[SloNode], output: str
-) -> None:
-    real = sorted((node for node in nodes if not node.virtual), key=lambda node: node.name)
-    # The point of a new ConfigMap may be to mend the old one.
-    renderer.load(before, forgiving=True)
-    old_specs = [renderer.spec_of(node, quietly=True).spec for node in real]
-    renderer.load(after)
-    affected = {}
-    for node, old_spec in zip(real, old_specs, strict=True):
-        old, new = dict(leaves(old_spec)), dict(leaves(renderer.spec_of(node).spec))
-        if changes := [
-            {"field": ".".join(path), "before": old.get(path), "after": new.get(path)}
-            for path in old | new
-            if old.get(path) != new.get(path)
-        ]:
-            affected[node.name] = changes
-    if output != "table":
-        print_data({"nodes": len(real), "affected": affected}, output)
-        return
-    groups = defaultdict(list)
-    for name, changes in affected.items():
-        groups[tuple(tuple(map(_shown, change.values())) for change in changes)].append(name)
-    for rows, names in groups.items():
-        table = new_table("FIELD", "BEFORE", "AFTER", figures=0)
-        for row in rows:
-            table.add_row(*row)
-        print_rich(printable(", ".join(names)), table, "")
-    click.echo(f"Nodes affected: {len(affected)} of {len(real)}")
-
-
-def _shown(value: object) -> str:
-    return "-" if value is None else printable(value if isinstance(value, str) else json.dumps(value))
 
 
 def _warn(message: str) -> None:
