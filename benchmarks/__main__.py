@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import agent, cluster, policy, qos, slo
+from benchmarks import agent, cluster, policy, qos, scale, slo
 
 BENCHMARKS = {
     "cluster": cluster.run,
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "agent": agent.run,
     "slo": slo.run,
     "qos": qos.run,
+    "scale": scale.run,
 }
 
 

@@ -24,3 +24,21 @@ def plot_latency_tails(latencies: Mapping[str, Mapping[str, Sequence[Sequence[fl
     figure.axes[0].legend()
     FOLDER.mkdir(exist_ok=True)
     figure.savefig(FOLDER / "latency.png", dpi=100)
+
+
+def plot_growth(sizings: Mapping[int, tuple[float, float, float]]) -> None:
+    """Our seconds, curl's seconds and our MiB, by the number of pods."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 2.8), layout="constrained")
+    (time, memory), sizes = figure.subplots(1, 2), [f"{pods:,} pods" for pods in sizings]
+    ours, curls, mib = zip(*sizings.values(), strict=True)
+    for label, seconds, width in (("our sync", ours, -0.4), ("curl's download", curls, 0.4)):
+        time.bar_label(time.bar(sizes, seconds, width, align="edge", label=label), fmt="%.2f")
+    time.set(ylabel="seconds")
+    time.legend()
+    memory.bar_label(memory.bar(sizes, mib, 0.4), fmt="%.0f")
+    memory.set(ylabel="the server's peak, MiB")
+    for axes in (time, memory):
+        axes.margins(y=0.12)
+    figure.savefig(FOLDER / "growth.png", dpi=100)

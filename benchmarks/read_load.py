@@ -1,86 +1,78 @@
-"""Calls ReadResources as fast as a server answers.
-
-It writes HTTP/2 frames by hand. A Python gRPC client costs as much as the server does, and so would hide
-the difference between two servers.
-"""
+"""Calls ReadResources as fast as a server answers, or at a steady pace."""
 
 import socket
-import struct
 import time
-from collections.abc import Iterator, Sequence
-from itertools import cycle
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from itertools import count, cycle
 
+from benchmarks import http2
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity
 
 IN_FLIGHT = 32
-_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-_DATA, _HEADERS, _SETTINGS, _PING, _WINDOW_UPDATE = 0, 1, 4, 6, 8
-_END_STREAM = _ACK = 1
-_END_HEADERS = 4
-_HEADER_FIELDS = {
-    ":method": "POST",
-    ":scheme": "http",
-    ":path": "/resource_reader/ReadResources",
-    ":authority": "localhost",
-    "content-type": "application/grpc",
-    "te": "trailers",
-}
-_HEADER_BLOCK = b"".join(
-    bytes([0, len(name)]) + name.encode() + bytes([len(value)]) + value.encode()
-    for name, value in _HEADER_FIELDS.items()
-)
+PACE_SECONDS = 0.005
+_HEADERS = http2.header_block("ReadResources")
+
+
+class _Caller:
+    def __init__(self, port: int, cluster_ids: Sequence[str]) -> None:
+        self._bodies = cycle(ClusterIdentity(clusterID=each).SerializeToString() for each in cluster_ids)
+        self._streams = count(1, 2)
+        self._buffer = bytearray()
+        self._with_reply: set[int] = set()
+        self._socket = socket.create_connection(("127.0.0.1", port), timeout=10)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket.sendall(http2.OPENING)
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def ask(self, calls: int) -> None:
+        streams = [next(self._streams) for _ in range(calls)]
+        self._socket.sendall(
+            b"".join(
+                http2.call(each, _HEADERS) + http2.message(each, next(self._bodies), last=True)
+                for each in streams
+            )
+        )
+
+    def answers(self) -> int:
+        """How many calls ended in what arrives next."""
+        if not (received := self._socket.recv(1 << 20)):
+            raise ConnectionError("the server hung up")
+        self._buffer += received
+        answered = 0
+        for kind, flags, stream, payload in http2.take_frames(self._buffer):
+            if kind == http2.DATA:
+                self._with_reply.add(stream)
+            elif kind == http2.HEADERS and flags & http2.END_STREAM:
+                # A call that failed has no reply, and raises here rather than count.
+                self._with_reply.remove(stream)
+                answered += 1
+            elif reply := http2.acknowledgement(kind, flags, payload):
+                self._socket.sendall(reply)
+        return answered
 
 
 def reads_per_second(port: int, cluster_ids: Sequence[str], seconds: float) -> float:
-    bodies = cycle(_message(cluster_id) for cluster_id in cluster_ids)
-    stream_ids = iter(range(1, 2**31, 2))
-
-    def request() -> bytes:
-        stream = next(stream_ids)
-        return _frame(_HEADERS, _END_HEADERS, stream, _HEADER_BLOCK) + _frame(
-            _DATA, _END_STREAM, stream, next(bodies)
-        )
-
-    with socket.create_connection(("127.0.0.1", port), timeout=10) as connection:
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        opening = (
-            _PREFACE
-            + _frame(_SETTINGS, 0, 0, b"")
-            + _frame(_WINDOW_UPDATE, 0, 0, (2**31 - 2**17).to_bytes(4))
-        )
-        connection.sendall(opening + b"".join(request() for _ in range(IN_FLIGHT)))
-        buffer, with_reply, answered = bytearray(), set(), 0
-        started = time.perf_counter()
+    with closing(_Caller(port, cluster_ids)) as caller:
+        caller.ask(IN_FLIGHT)
+        answered, started = 0, time.perf_counter()
         while (elapsed := time.perf_counter() - started) < seconds:
-            if not (received := connection.recv(1 << 20)):
-                raise ConnectionError("the server hung up")
-            buffer += received
-            outgoing = []
-            for kind, flags, stream, payload in _take_frames(buffer):
-                if kind == _DATA:
-                    with_reply.add(stream)
-                elif kind == _HEADERS and flags & _END_STREAM:
-                    # A call that failed has no reply, and raises here rather than count.
-                    with_reply.remove(stream)
-                    answered += 1
-                    outgoing.append(request())
-                elif kind in (_SETTINGS, _PING) and not flags & _ACK:
-                    outgoing.append(_frame(kind, _ACK, 0, payload if kind == _PING else b""))
-            connection.sendall(b"".join(outgoing))
+            caller.ask(ended := caller.answers())
+            answered += ended
     return answered / elapsed
 
 
-def _message(cluster_id: str) -> bytes:
-    body = ClusterIdentity(clusterID=cluster_id).SerializeToString()
-    return struct.pack(">BI", 0, len(body)) + body
-
-
-def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
-    return len(payload).to_bytes(3) + struct.pack(">BBI", kind, flags, stream) + payload
-
-
-def _take_frames(buffer: bytearray) -> Iterator[tuple[int, int, int, bytes]]:
-    while len(buffer) >= 9 and len(buffer) >= (end := 9 + int.from_bytes(buffer[:3])):
-        kind, flags, stream = struct.unpack_from(">BBI", buffer, 3)
-        yield kind, flags, stream, bytes(buffer[9:end])
-        del buffer[:end]
+def read_latencies(port: int, cluster_ids: Sequence[str], going_on: Callable[[], bool]) -> Iterator[float]:
+    """Each is timed from when it was due, so that a stall counts for every call that it holds up."""
+    with closing(_Caller(port, cluster_ids)) as caller:
+        due = time.perf_counter()
+        while going_on():
+            time.sleep(max(0, due - time.perf_counter()))
+            calls = 1 + int(max(0, time.perf_counter() - due) / PACE_SECONDS)
+            caller.ask(calls)
+            while calls:
+                for _ in range(caller.answers()):
+                    yield time.perf_counter() - due
+                    due, calls = due + PACE_SECONDS, calls - 1

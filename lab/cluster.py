@@ -38,7 +38,7 @@ class ApiServer:
         self._session.verify = str(folder / "ca.crt")
         self._session.headers["Authorization"] = f"Bearer {token}"
 
-    def start(self) -> None:
+    def start(self, seconds: float = 90) -> None:
         folder = self._folder
         command = [
             program("kube-apiserver"),
@@ -62,7 +62,7 @@ class ApiServer:
         ]
         self.process = Process(command, folder / f"apiserver-{self.port}.log")
         try:
-            wait_for(self._is_ready, seconds=90, pause=0.1)
+            wait_for(self._is_ready, seconds=seconds, pause=0.1)
         except BaseException:
             self.kill()
             raise

@@ -1,4 +1,5 @@
 import asyncio
+from collections import Counter
 
 import grpc
 
@@ -13,6 +14,7 @@ from resourcereader.tasks import running
 from resourcereader.wire.resource_reader_pb2 import NodeReport
 from resourcereader_clients import publisher
 from resourcereader_server.publishing import Publishing
+from resourcereader_server.token_review import REVIEWS_PER_SECOND, TokenReviewer
 from tests.agent.support import batch_cpu
 from tests.support import Peer, eventually, monitor_of, on_paused_clock, record, write_snapshot
 
@@ -172,3 +174,19 @@ async def test_a_heartbeat_carries_what_the_dead_band_held_back(serve, tmp_path,
         for figure in (3000, 2900):
             sender.publish(report(figure))
             await eventually(lambda figure=figure: batch_cpu(peer.read()) == figure)
+
+
+@on_paused_clock
+async def test_a_crowd_of_agents_reaches_the_api_server_at_a_steady_pace():
+    times, clock = [], asyncio.get_running_loop().time
+
+    class Refusing:
+        async def call(self, *_, **__):
+            times.append(clock())
+            return {}
+
+    reviewer = TokenReviewer(Refusing(), [])
+    outcomes = await asyncio.gather(*(reviewer.node_of("token") for _ in range(900)), return_exceptions=True)
+    assert {each.code for each in outcomes} == {"UNAUTHENTICATED"}
+    assert max(Counter(map(int, times)).values()) <= REVIEWS_PER_SECOND + 8
+    assert reviewer.waiting == 0

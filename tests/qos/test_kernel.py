@@ -14,6 +14,7 @@ from lab.lending import OPT_IN, batch, everything_on, running_pod
 from lab.objects import node
 from resourcereader.changes import changes_between
 from resourcereader.kube.config_maps import ConfigMap
+from resourcereader.merge import merge
 from resourcereader_agent import QosOptions
 from resourcereader_agent.actions import LoggedActions
 from resourcereader_agent.agent import Agent, AgentSettings
@@ -45,7 +46,9 @@ def fixed_quota(percent):
 class KernelNode:
     def __init__(self, tree, state):
         self.tree = tree
-        quick = QosOptions(reconcile_interval_seconds=0.25, cpu_suppress_interval_seconds=0.25)
+        quick = QosOptions(
+            reconcile_interval_seconds=0.25, cpu_suppress_interval_seconds=0.25, cpu_evict_cool_time_seconds=0
+        )
         settings = AgentSettings(node_name="a", host=Host(root=tree.host_root), state_dir=state, qos=quick)
         self.agent = Agent(settings, LoggedActions(None))
         self.view = self.agent.view
@@ -175,6 +178,22 @@ async def test_a_suppressed_borrower_really_gets_less(tree, tmp_path):
         await eventually(
             lambda: (usage := on.agent.sampler.cache.latest("hog")) and 0 < usage.millicores < 100
         )
+
+
+async def test_a_borrower_that_starves_under_the_quota_is_evicted_and_a_large_one_for_memory(tree, tmp_path):
+    hog, large = running_pod("hog", batch(4000)), running_pod("large", labels=BE, priority=1)
+    async with agent_on(tree, tmp_path, hog, large) as on:
+        tree.run(hog, spin=True)
+        tree.run(large, mib=30)
+
+        def leaving():
+            return {pod.name for pod in on.view.pods.values() if on.agent.evictor.is_leaving(pod)}
+
+        satisfaction = {"cpuEvictBESatisfactionLowerPercent": 40, "cpuEvictBESatisfactionUpperPercent": 75}
+        on.set_slo(merge(fixed_quota(0), threshold(**satisfaction)))
+        await on.reaches(leaving, {"hog"})
+        on.set_slo(threshold(memoryEvictThresholdPercent=0))
+        await on.reaches(lambda: "large" in leaving(), True)
 
 
 async def test_volcanos_throttle_comes_back_after_off_and_on_and_yields_to_the_node_slo(tree, tmp_path):
