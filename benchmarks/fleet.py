@@ -4,7 +4,6 @@ import asyncio
 import random
 import resource
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -36,12 +35,15 @@ class _Stream(asyncio.Protocol):
     def __init__(self, opening: bytes, on_message: Callable[[bytes], None]) -> None:
         self._opening, self._on_message = opening, on_message
         self._buffer = bytearray()
-        self.ended = False
+        self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
         self.transport = transport
         transport.write(http2.OPENING + self._opening)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.ended.set_result(None)
 
     def data_received(self, data: bytes) -> None:
         self._buffer += data
@@ -49,7 +51,7 @@ class _Stream(asyncio.Protocol):
             if kind == http2.DATA:
                 self._on_message(payload)
             elif kind == http2.RESET or (kind == http2.HEADERS and flags & http2.END_STREAM):
-                self.ended = True
+                self.transport.abort()
             elif reply := http2.acknowledgement(kind, flags, payload):
                 self.transport.write(reply)
 
@@ -68,16 +70,17 @@ class _Fleet:
         self._all_told = asyncio.Event()
 
     async def agent(self, number: int) -> None:
-        await asyncio.sleep(self._random.uniform(0, _RETURN_SECONDS))
         headers = http2.header_block("Publish", authorization=f"Bearer {self._tokens[number]}")
-        self._agents[number] = await self._open(http2.call(1, headers), lambda _: None)
         millicores, pause = _WHOLE_NODE_MILLICORES, self._random.uniform(0, HEARTBEAT_SECONDS)
         while True:
-            self._report(number, millicores)
-            await asyncio.sleep(pause)
-            pause = HEARTBEAT_SECONDS
-            if self._random.random() < 0.1:
-                millicores = _WHOLE_NODE_MILLICORES - self._random.randrange(1000)
+            await asyncio.sleep(self._random.uniform(0, _RETURN_SECONDS))
+            stream = self._agents[number] = await self._open(http2.call(1, headers), lambda _: None)
+            while not stream.ended.done():
+                self._report(number, millicores)
+                await asyncio.wait([stream.ended], timeout=pause)
+                pause = HEARTBEAT_SECONDS
+                if self._random.random() < 0.1:
+                    millicores = _WHOLE_NODE_MILLICORES - self._random.randrange(1000)
 
     async def subscribe(self, number: int) -> None:
         def note_offer(payload: bytes) -> None:
@@ -154,17 +157,17 @@ async def _measure(cluster: Cluster, server: Server, tokens: Sequence[str]) -> l
         cpu, began = server.cpu_seconds(), time.perf_counter()
         delays = [await fleet.seconds_to_tell_all() for _ in range(CHANGES)]
         share = (server.cpu_seconds() - cpu) / (time.perf_counter() - began)
-    ended = Counter(stream.ended for stream in fleet.streams)[True]
+    ended = sum(stream.ended.done() for stream in fleet.streams)
     for stream in fleet.streams:
         stream.transport.abort()
     reviews = writes_to(cluster.api, "tokenreviews") - reviews_before
     peak = max((after - before) / (end - start) for (start, before), (end, after) in pairwise(progress))
-    paced = reviews == len(tokens) and not ended and peak <= 1.2 * REVIEWS_PER_SECOND
+    paced = reviews == len(tokens) == progress[-1][1] and peak <= 1.2 * REVIEWS_PER_SECOND
     told = f"median {median(delays):.2f} s, worst {max(delays):.2f} s (n={CHANGES})"
     return [
         Figure(
             f"{len(tokens):,} agents returning to a new server",
-            f"{progress[-1][0]:.0f} s, {reviews:,} reviews, at most {peak:.0f}/s, {ended} dropped",
+            f"{progress[-1][0]:.0f} s, {reviews:,} reviews, at most {peak:.0f}/s, {ended} retries",
             "one each, paced",
             met=paced,
         ),

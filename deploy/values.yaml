@@ -20,8 +20,9 @@ server:
     operators: []
   extraArgs: []
   resources:
+    # Enough for 500 nodes. At 5,000 with an agent on each, request a core and 512Mi.
     requests: {cpu: 100m, memory: 128Mi}
-    limits: {memory: 384Mi}
+    limits: {memory: 768Mi}
   nodeSelector: {}
   tolerations: []
 

@@ -1,5 +1,6 @@
 """The two requests that an informer makes, with the encoding hidden."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager
@@ -22,6 +23,8 @@ from resourcereader.kube.stream import ListEnd, WatchEvent
 log = logging.getLogger(__name__)
 
 PAGE_SIZE = 500
+# An RPC takes several turns of the loop, so during a list each turn must be short.
+_ITEMS_A_TURN = 8
 # The API server gives up on a request after 60 s, and may be silent until then.
 LIST_SILENCE_SECONDS = 65
 # A custom resource's schema may take anything, so a decoder can meet any type in any place.
@@ -62,15 +65,17 @@ class Collection(Generic[T]):
             )
             decode = self._decoder(response)
 
-            def hand_over(items: Iterable[bytes]) -> None:
-                for raw in items:
+            async def hand_over(items: Iterable[bytes]) -> None:
+                for number, raw in enumerate(items, start=1):
                     if (item := decode(raw)) is not None:
                         receive(item)
+                    if number % _ITEMS_A_TURN == 0:
+                        await asyncio.sleep(0)
 
             async for chunk in response.content.iter_any():
-                hand_over(splitter.feed(chunk))
+                await hand_over(splitter.feed(chunk))
             rest, end = splitter.finish()
-            hand_over(rest)
+            await hand_over(rest)
             return end
 
     @asynccontextmanager

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import is_
+from typing import NamedTuple
 
 from resourcereader.errors import LoopError, ResourceReaderError, UnavailableError
 from resourcereader.reader import ALL_CLUSTERS, Offer, ResourceReader
@@ -23,7 +25,8 @@ class Entry:
     """The generation of `answer`. Each notification from the reader starts a new one."""
     cacheable: bool = False
     unannounced: bool = False
-    encoded: bytes | None = None
+    encoded: list[bytes] = field(default_factory=list)
+    """Empty until somebody asks. Entries with the same answer share the one list."""
 
     def offer(self) -> Offer:
         if isinstance(self.answer, Offer):
@@ -31,9 +34,25 @@ class Entry:
         raise (self.answer or UnavailableError("the offer has not been read yet")).with_traceback(None)
 
     def reply(self) -> bytes:
-        if self.encoded is None:
-            self.encoded = offer_to_wire(self.offer()).SerializeToString(deterministic=True)
-        return self.encoded
+        if not self.encoded:
+            self.encoded.append(offer_to_wire(self.offer()).SerializeToString(deterministic=True))
+        return self.encoded[0]
+
+
+class _Completed(NamedTuple):
+    """A reader's offer with its zeros added."""
+
+    read: Offer
+    offered_before: Offered
+    answer: Offer
+    offered: Offered
+    encoded: list[bytes]
+
+    def is_also(self, read: Offer, offered_before: Offered) -> bool:
+        """By identity, since pools that compare equal may differ in what their peers hold."""
+        mine = self.read
+        alike = (len(read.pools), read.cacheable, read.gaps) == (len(mine.pools), mine.cacheable, mine.gaps)
+        return alike and all(map(is_, read.pools, mine.pools)) and offered_before == self.offered_before
 
 
 class OfferBook:
@@ -46,6 +65,7 @@ class OfferBook:
         self._peers: RecentPeers[Entry] = RecentPeers()
         self._removed: RecentPeers[bool] = RecentPeers()
         self._generation = 0
+        self._last: _Completed | None = None
         self.unsettled.set()
         reader.register(self._invalidate)
 
@@ -107,20 +127,28 @@ class OfferBook:
         generation = self._generation
         answer: Offer | ResourceReaderError
         try:
-            answer, entry.offered = with_withdrawals(await self._reader.read(entry.cluster_id), entry.offered)
+            read = await self._reader.read(entry.cluster_id)
         except LoopError:
             # That concerns the route of this one call, not the peer's offer.
             raise
         except ResourceReaderError as error:
-            answer = error.with_traceback(None)
+            answer, encoded = error.with_traceback(None), list[bytes]()
+        else:
+            _, _, answer, entry.offered, encoded = self._completed(read, entry.offered)
         if not _same(entry.answer, answer):
             # Whoever finds the change marks it. A peer may read a value that is gone by the next round.
             if entry.answer is not None:
                 entry.unannounced = True
                 self.unsettled.set()
-            entry.encoded = None
+            entry.encoded = encoded
         entry.answer, entry.read_in = answer, generation
         entry.cacheable = isinstance(answer, Offer) and answer.cacheable
+
+    def _completed(self, read: Offer, offered: Offered) -> _Completed:
+        """Peers that the policy does not name and that have no pods are all handed the same pools."""
+        if self._last is None or not self._last.is_also(read, offered):
+            self._last = _Completed(read, offered, *with_withdrawals(read, offered), [])
+        return self._last
 
 
 def _same(old: Offer | ResourceReaderError | None, new: Offer | ResourceReaderError) -> bool:
