@@ -13,6 +13,7 @@ from resourcereader.text import quoted
 
 MAX_MEMBERS = 1000
 MAX_TEXT = 4096
+MAX_UNKNOWN_FIELDS = 100
 
 Warn = Callable[[str], None]
 
@@ -159,7 +160,9 @@ class Record:
 
     def read(self, value: object, path: str, warn: Warn) -> dict[str, Any]:
         read = {}
-        for key, member in respelt(value, self.fields).items():
+        if len(written := respelt(value, self.fields)) > len(self.fields) + MAX_UNKNOWN_FIELDS:
+            raise InputError(f"has over {MAX_UNKNOWN_FIELDS} unknown fields")
+        for key, member in written.items():
             inside = f"{path}.{key[:100]}".removeprefix(".")
             if key not in self.fields:
                 meant = closest(key, self.fields)

@@ -47,7 +47,7 @@ class ApiClient:
         """One JSON request and its reply. PATCH is a merge patch."""
         async with self.open(method, path, body=body, silence_seconds=CALL_SECONDS, needs=needs) as response:
             try:
-                return msgspec.json.decode(await response.read())
+                return json_stream.at_any_depth(msgspec.json.decode, await response.read())
             except msgspec.DecodeError as error:
                 raise garbled(error) from None
 

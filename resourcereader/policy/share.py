@@ -7,7 +7,7 @@ from resourcereader.errors import InputError
 from resourcereader.text import quoted
 
 _PERCENTAGE = re.compile(
-    r"\s*(\+?(?:[0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,20})(?:[eE][+-]?[0-9]{1,2})?)\s*%?\s*"
+    r"\s*(\+?(?:[0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,20})(?:[eE][+-]?[0-9]{1,2})?)\s*(?:%\s*)?"
 )
 
 

@@ -92,9 +92,9 @@ def resource_slice(item: Any) -> Slice:
         uid=metadata["uid"],
         version=metadata["resourceVersion"],
         created=metadata["creationTimestamp"],
-        class_name=spec.get("class", ""),
+        class_name=as_text(spec.get("class", "")),
         # The field is what Liqo authenticates. The label is only what the consumer says.
-        peer=spec.get("consumerClusterID") or metadata.get("labels", {}).get(_ORIGIN_LABEL, ""),
+        peer=as_text(spec.get("consumerClusterID") or metadata.get("labels", {}).get(_ORIGIN_LABEL, "")),
         asked=asked,
         invalid=invalid,
         chosen_pool=annotations.get(POOL_KEY),
@@ -129,8 +129,8 @@ def _tenant(raw: bytes) -> Tenant:
     return Tenant(
         object_key(metadata.get("namespace", ""), metadata["name"]),
         metadata["uid"],
-        spec.get("clusterID") or metadata.get("labels", {}).get("liqo.io/remote-cluster-id", ""),
-        spec.get("tenantCondition", "Active"),
+        as_text(spec.get("clusterID") or metadata.get("labels", {}).get("liqo.io/remote-cluster-id", "")),
+        as_text(spec.get("tenantCondition", "Active")),
     )
 
 

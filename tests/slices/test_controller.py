@@ -245,6 +245,18 @@ def test_a_real_servers_batch_figure_is_divided_once(api, cluster, serve, start,
         reaches(api, peer, "Granted", asked)
 
 
+def test_an_odd_slice_holds_up_no_other(api, start):
+    for name, part, patch in (
+        ("peer", "", {"spec": {"consumerClusterID": ["x"]}}),
+        ("condition", "/status", {"status": {"conditions": [AUTHENTICATED, {}]}}),
+    ):
+        create_slice(api, name, {"cpu": "1"})
+        # Liqo's own definitions refuse these.
+        api.send("PATCH", slice_path(name) + part, patch)
+    start()
+    granted(api, "plain", "1")
+
+
 def test_cordoned_and_drained_tenants_are_respected(api, start):
     start()
     granted(api, "held", "2")

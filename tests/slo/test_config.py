@@ -33,6 +33,7 @@ class Rendering:
     ("key", "text", "complaint"),
     [
         (THRESHOLD, "", "is empty"),
+        (THRESHOLD, layers({f"k{number}": 1 for number in range(200)}), "over 100 unknown fields"),
         (THRESHOLD, '{"clusterStratgy": {}}', "did you mean 'clusterStrategy'"),
         (THRESHOLD, '{"clusterStrategy": {},}', "line 1, column 2"),
         (THRESHOLD, "[]", "expected keys with values"),

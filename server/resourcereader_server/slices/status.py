@@ -70,7 +70,7 @@ def status_patch(
             "lastTransitionTime"
         )
         since = unchanged or datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        others = [each for each in stored.status.get("conditions", ()) if each["type"] != "Resources"]
+        others = [each for each in stored.status.get("conditions", ()) if each.get("type") != "Resources"]
         patch["conditions"] = [*others, {"type": "Resources", **wanted, "lastTransitionTime": since}]
     return patch
 
