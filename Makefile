@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 
-.PHONY: demo install test test-cgroup-v2 e2e lint bench format stubs lock clean
+.PHONY: demo install test test-cgroup-v2 e2e drill lint bench format stubs lock clean
 
 demo: install
 	@$(BIN)/resourcereader demo
@@ -23,6 +23,10 @@ test-cgroup-v2: $(VENV)/.dev
 e2e: $(VENV)/.dev
 	$(BIN)/python -m lab.programs
 	$(BIN)/python -m lab.contained e2e $(ARGS)
+
+drill: $(VENV)/.dev
+	$(BIN)/python -m lab.programs
+	$(BIN)/python -m drill $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

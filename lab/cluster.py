@@ -124,7 +124,7 @@ class Cluster:
     def __enter__(self) -> Self:
         self._write_credentials()
         with ExitStack() as self._running:
-            self.etcd = self._running.enter_context(self._start_etcd())
+            self.start_etcd()
             self.api = self.add_api_server()
             self.kubeconfig = self.write_kubeconfig(self.folder / "kubeconfig")
             self._running = self._running.pop_all()
@@ -140,7 +140,8 @@ class Cluster:
         certificate.private_key_pem.write_to_path(self.folder / "server.key")
         (self.folder / "tokens.csv").write_text(f"{self.token},admin,1,system:masters\n")
 
-    def _start_etcd(self) -> Process:
+    def start_etcd(self) -> None:
+        """After `etcd.kill()`, it comes back with its data."""
         command = [
             program("etcd"),
             f"--data-dir={self.folder}/etcd",
@@ -149,7 +150,15 @@ class Cluster:
             f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
             "--unsafe-no-fsync",
         ]
-        return Process(command, self.folder / "etcd.log")
+        self.etcd = self._running.enter_context(Process(command, self.folder / "etcd.log"))
+
+    def compact_etcd(self) -> None:
+        """Drops all history. A running API server still serves watches from its own cache."""
+        with requests.Session() as session:
+            session.trust_env = False
+            status = session.post(f"{self._etcd_url}/v3/maintenance/status", json={}, timeout=30).json()
+            request = {"revision": status["header"]["revision"], "physical": True}
+            session.post(f"{self._etcd_url}/v3/kv/compaction", json=request, timeout=30).raise_for_status()
 
     @contextmanager
     def frozen(self) -> Iterator[None]:

@@ -2,15 +2,18 @@
 
 import socket
 import threading
+import time
 from contextlib import suppress
 from typing import Self
 
 
 class Proxy:
-    def __init__(self, target_port: int) -> None:
+    def __init__(self, target_port: int, *, bytes_per_second: int | None = None) -> None:
+        """The speed limit is for each connection and direction."""
         self.refusing = False
         """While set, new connections are closed at once."""
         self._target_port = target_port
+        self._bytes_per_second = bytes_per_second
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = self._listener.getsockname()[1]
         self._sockets: list[socket.socket] = []
@@ -23,6 +26,11 @@ class Proxy:
     def __exit__(self, *_: object) -> None:
         _hang_up(self._listener)
         self.cut()
+
+    @property
+    def in_use(self) -> bool:
+        """Whether a connection is open that has not gone silent."""
+        return any(each.fileno() >= 0 and each not in self._silenced for each in self._sockets)
 
     def cut(self) -> None:
         """Closes every open connection."""
@@ -53,7 +61,9 @@ class Proxy:
 
     def _pump(self, source: socket.socket, sink: socket.socket) -> None:
         with suppress(OSError):
-            while data := source.recv(1 << 16):
+            while data := source.recv(1 << 12 if self._bytes_per_second else 1 << 16):
+                if self._bytes_per_second:
+                    time.sleep(len(data) / self._bytes_per_second)
                 if source not in self._silenced:
                     sink.sendall(data)
         if source not in self._silenced:

@@ -1,0 +1,1 @@
+"""Breaks real components under churn, and checks what must hold. Not part of the distribution."""
