@@ -21,7 +21,7 @@ from lab.cgroups import NoCgroupsError
 
 # The pods' processes end themselves after half an hour.
 _MOST_SECONDS = 1500
-_CHURN_SECONDS = 1.5
+_CHURN_SECONDS = 2.5
 
 
 def schedule(names: Sequence[str], random: Random, until: float) -> Iterator[str]:

@@ -13,7 +13,7 @@ from drill.settings import SHARES, SQUEEZES
 from lab.cluster import NODES, PODS, ApiServer
 from lab.objects import node, pod
 
-_PAUSE_SECONDS = 0.2
+_PAUSE_SECONDS = 0.1
 # Names are drawn from fixed sets, so the cluster does not grow and names come back with new UIDs.
 _NODES = [f"node-{number}" for number in range(8)]
 _PODS = [f"pod-{number}" for number in range(40)]
@@ -39,7 +39,7 @@ class Churn:
             self._cordon: 4,
             self._taint: 3,
             self._set_readiness: 3,
-            self._squeeze: 3,
+            self._squeeze: 1,
             lender.tend: 10,
             lender.replace_borrower: 2,
         }

@@ -163,6 +163,7 @@ def squeeze_memory(stage: Stage, random: Random) -> Iterator[None]:
     lender = stage.lender
 
     def evict_by(how: str) -> None:
+        lender.tend()
         enough = lender.evicted + BORROWERS
 
         def all_gone() -> bool:

@@ -55,6 +55,9 @@ class Invariants:
     def __exit__(self, *_: object) -> None:
         self._stopped.set()
         self._polling.close()
+        for name, count in self.offers_checked.items():
+            if not count:
+                self.note(name, "unchecked", "never answered a poll")
 
     def note(self, subject: str, kind: str, text: str) -> None:
         self.violations.setdefault((subject, kind), f"{subject}: {text}")
