@@ -7,23 +7,13 @@ from pathlib import Path
 
 import pytest
 
-# All fifteen take over three minutes. Left to `make drill` are the slow ones (stall-connections,
-# rotate-tokens, kill-etcd, kill-agent and fill-state-folder), and kill-api-server and cut-connections,
-# which compact-history includes.
-FAULTS = (
-    "compact-history",
-    "kill-server",
-    "kill-leader",
-    "rotate-certificates",
-    "break-policy",
-    "break-agent-config",
-    "break-slo-config",
-    "squeeze-memory",
-)
+# All fifteen take over three minutes, so the rest are left to `make drill`. Compacting also cuts every
+# connection and kills the API server.
+FAULTS = ("compact-history", "kill-server", "kill-leader", "break-policy", "squeeze-memory")
 
 
 @pytest.mark.timeout(240)
-def test_everything_recovers_from_eight_kinds_of_fault(programs, tmp_path):
+def test_everything_recovers_from_five_kinds_of_fault(programs, tmp_path):
     command = [sys.executable, "-m", "drill", "--seed=1", "--seconds=0", *(f"--fault={n}" for n in FAULTS)]
     with subprocess.Popen(
         command,
