@@ -45,7 +45,7 @@ AGENT_CONFIG = json.dumps(
 )
 BROKEN_AGENT_CONFIGS = (
     AGENT_CONFIG[:-20],
-    '{"globalConfig": {"overSubscriptionConfig": {"enable": "no"}}}',
+    '{"globalConfig": {"overSubscriptionConfig": {"enable": "maybe"}}}',
     '{"globalConfig": {"evictingConfig": {"evictingCPUHighWatermark": 1, "evictingCPULowWatermark": 99}}}',
 )
 
