@@ -15,7 +15,12 @@ install: $(VENV)/.runtime
 
 test: lint
 	$(BIN)/python -m lab.programs
+ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
+else
+	$(BIN)/python -m pytest -m "not alone" --numprocesses=3 --dist=loadfile
+	$(BIN)/python -m pytest -m alone
+endif
 
 test-cgroup-v2: $(VENV)/.dev
 	$(BIN)/python -m lab.virtual_machine -m kernel tests/qos $(ARGS)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
+
 from resourcereader.resources import Amounts
 
 
@@ -27,8 +29,9 @@ class NodeRecord:
     virtual: bool
 
 
-@dataclass(frozen=True, slots=True)
-class PodRecord:
+class PodRecord(msgspec.Struct, frozen=True, gc=False):
+    """Hidden from the garbage collector, whose pass over 150,000 of them would stall every call."""
+
     key: str
     """`namespace/name`."""
     uid: str

@@ -18,8 +18,6 @@ from resourcereader_agent.view import NodeView
 
 log = logging.getLogger(__name__)
 
-# Longer than the server's, since every node renews four watches.
-WATCH_SECONDS = 60
 LOOK_AGAIN_SECONDS = 10
 
 
@@ -32,7 +30,7 @@ class Watches:
         pods = Kind(
             path="/api/v1/pods", from_json=agent_pod, field_selector=f"spec.nodeName={node_name},{unfinished}"
         )
-        shared: dict[str, Any] = {"on_status": self._note_status, "watch_seconds": WATCH_SECONDS}
+        shared: dict[str, Any] = {"on_status": self._note_status}
         self._required: list[Informer[Any]] = [
             Informer(api, nodes, on_change=view.apply_nodes, **shared),
             Informer(api, pods, on_change=view.apply_pods, **shared),

@@ -129,7 +129,9 @@ class Leadership:
                 lease = await self._write(spec)
         except (UnavailableError, AccessError, TimeoutError) as error:
             no_namespace = self._lease is None and getattr(error, "code", None) == HTTPStatus.NOT_FOUND
-            if not self._has_led and (no_namespace or isinstance(error, AccessError)):
+            # After an outage, an API server refuses for a moment, until it has loaded its RBAC rules.
+            is_start = not (self._has_led or self.informer.failures)
+            if is_start and (no_namespace or isinstance(error, AccessError)):
                 raise UnavailableError(f"cannot write the lease {self._name}: {error}") from None
             self._note_failure(error)
             return False

@@ -23,6 +23,8 @@ from resourcereader_clients import Client
 from tests.agent.support import as_pod, batch_cpu, events, put_config, stored_node, terminating
 from tests.support import Inbox, Peer, run_cli
 
+pytestmark = pytest.mark.alone
+
 MIB = 1 << 20
 ROOMY = "4Ti"
 

@@ -210,6 +210,19 @@ def test_a_standby_that_misses_a_good_version_takes_it_from_the_record(api, star
     reaches(api, {PERCENT: 40})
 
 
+def test_a_standby_outlives_a_refusal_that_follows_an_outage(api, cluster, start, tmp_path):
+    api.call("POST", LEASES, {"metadata": {"name": "resourcereader-slo-controller"}, "spec": HELD_BY_ANOTHER})
+    reading = {kind: ["list", "watch"] for kind in ("nodes", "nodeslos", "configmaps", "leases")}
+    with Proxy(api.port) as proxy:
+        user = {"token": cluster.service_account(reading)[1]}
+        standby = start(kubeconfig=cluster.write_kubeconfig(tmp_path / "config", user=user, port=proxy.port))
+        proxy.cut()
+        wait_for(lambda: standby.metric('informer_failures_total{resource="leases"}'))
+        api.call("PATCH", LEASE, {"spec": {"holderIdentity": None}})
+        wait_for(lambda: "not allowed to patch leases" in standby.output)
+        assert standby.get("/healthz").ok
+
+
 def test_a_namespace_that_cannot_hold_the_lease_is_an_error(api, cluster):
     result = run_cli("slo-controller", "--kubeconfig", cluster.kubeconfig, "--namespace", "nosuch")
     assert 'namespaces "nosuch" not found' in one_message(result)
