@@ -12,6 +12,7 @@ from lab.contained import NODE_NAME
 from lab.helm import CHART, NAMESPACE, Helm
 from lab.images import OUR_IMAGE, archive_of
 from lab.lending import OPT_IN, batch
+from lab.liqo import create_slice, install_liqo_crds, slice_path
 from lab.node import running_node
 from lab.objects import pod
 from lab.processes import Process, wait_for
@@ -141,7 +142,12 @@ def test_the_whole_loop(lab):
 
     step(f"installing, with an image of {archive_of(OUR_IMAGE).stat().st_size >> 20} MiB")
     repository, _, tag = OUR_IMAGE.partition(":")
-    lab.helm.install({"image": {"repository": repository, "tag": tag}}, "--wait")
+    install_liqo_crds(api)
+    values = {
+        "image": {"repository": repository, "tag": tag},
+        "sliceController": {"enabled": True, "replicas": 1},
+    }
+    lab.helm.install(values, "--wait")
     until(lambda: api.send("GET", f"/apis/slo.koordinator.sh/v1alpha1/nodeslos/{NODE_NAME}").ok)
     check_the_image_and_the_agents_reach(lab)
 
@@ -165,6 +171,9 @@ def test_the_whole_loop(lab):
         offers = Inbox(client.watch("rome"))
         idle_offer = next_offer(offers, lambda lent: lent >= 400 * cores)
         step(f"the peer is offered {idle_offer}m of batch CPU")
+
+        create_slice(api, "idle", {BATCH_CPU: "100"})
+        until(lambda: api.call("GET", slice_path("idle"))["status"].get("resources") == {BATCH_CPU: "100"})
 
         borrower = lab.run("borrower", batch(500, 256), f"held = b'x' * (100 << 20)\n{SPIN}", origin="rome")
         folders = [folder_of(borrower), folder_of(borrower, 0)]

@@ -25,7 +25,7 @@ SERVICE_HOST = "198.51.100.1"
 
 
 class ApiServer:
-    """One kube-apiserver, with an administrator's session on it."""
+    """One kube-apiserver, with an administrator's connection to it."""
 
     def __init__(self, folder: Path, etcd_url: str, token: str, *, for_pods: bool = False) -> None:
         self.host, self.port = (SERVICE_HOST, 443) if for_pods else ("127.0.0.1", free_port())

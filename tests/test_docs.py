@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from resourcereader_agent.volcano_config import sections_for
 from tests.support import run_cli
 
 ROOT = Path(__file__).parent.parent
@@ -48,3 +49,11 @@ def test_every_public_name_exists_and_is_documented(module):
     assert [
         name for name in loaded.__all__ if not (hasattr(loaded, name) and re.search(rf"\b{name}\b", page))
     ] == []
+
+
+def test_the_agents_example_configuration_is_valid():
+    (example,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/agent.md").read_text(), re.DOTALL)
+    assert (
+        sections_for(example, {"pool": "batch"}, pytest.fail)["evictingConfig"]["evictingMemoryHighWatermark"]
+        == 75
+    )

@@ -27,7 +27,7 @@ def recorded(shared_cluster):
     shared_cluster.api.create(*map(node, "abc"))
     queries = {
         "list": "",
-        "watch": "watch=1&timeoutSeconds=1",
+        "watch": "watch=1&timeoutSeconds=1&resourceVersion=0",
     }
     bodies = {(stream, name): get(stream, query) for stream in STREAMS for name, query in queries.items()}
     shared_cluster.api.clear()

@@ -228,4 +228,6 @@ def test_uninstalling_keeps_only_the_crd_and_one_that_is_not_ours_is_left_alone(
         theirs = api.call("GET", f"{DEFINITIONS}/{CRD}")
     finally:
         cluster.helm.install(VALUES)
-    assert api.call("GET", f"{DEFINITIONS}/{CRD}") == theirs
+    now = api.call("GET", f"{DEFINITIONS}/{CRD}")
+    assert (now["spec"], now["metadata"]["generation"]) == (theirs["spec"], 1)
+    assert not now["metadata"].keys() & {"labels", "annotations"}

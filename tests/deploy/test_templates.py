@@ -1,6 +1,7 @@
 """The chart's files, with no cluster."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import yaml
 
 from lab.helm import CHART, Helm
 from resourcereader.cli import resourcereader
+from tests.support import run_cli
 
 EVERYTHING = {
     "server": {"tls": {"secretName": "tls", "requireClientCertificates": True, "operators": ["slices"]}},
@@ -121,3 +123,14 @@ def test_the_dashboards_queries_parse(programs, tmp_path):
         [programs("promtool"), "check", "rules", tmp_path / "rules.yaml"], capture_output=True, text=True
     )
     assert f"{len(rules)} rules found" in result.stdout, result.stderr
+
+
+def test_the_values_in_the_install_page_give_a_valid_policy_and_node_slo(helm, tmp_path):
+    (example,) = re.findall(r"```yaml\n(.*?)```", (CHART.parent / "docs/install.md").read_text(), re.DOTALL)
+    objects = helm.rendered(yaml.safe_load(example))
+    (policy,) = (
+        each["data"]["policy.yaml"] for each in objects if each["metadata"]["name"] == "resourcereader-policy"
+    )
+    assert "valid" in run_cli("check", "-", input=policy).stdout
+    rendered = run_cli("slo-render", "-", input=yaml.safe_dump_all(objects))
+    assert (rendered.stderr, "cfsQuota" in rendered.stdout) == ("", True)

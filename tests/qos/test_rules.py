@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lab.host_files import write_files
 from resourcereader_agent.eviction_triggers import Band
 from resourcereader_agent.host.cpu_lists import format_cpus, parse_cpus
-from resourcereader_agent.host.topology import Cpu
+from resourcereader_agent.host.topology import Cpu, read_topology
 from resourcereader_agent.qos.rules.burst import (
     Limiter,
     NodeState,
@@ -173,3 +174,15 @@ def test_memory_bounds(limit, percents, bounds):
 
 def test_a_missing_high_ratio_is_no_throttle():
     assert volcano_bounds(1000, 2000, min_percent=10, low_percent=20, high_percent=0) == (100, 200, None)
+
+
+def test_topology_comes_from_sysfs(tmp_path):
+    cpus = {
+        f"cpu/cpu{cpu}/topology/{name}": str(value)
+        for cpu in range(4)
+        for name, value in (("core_id", cpu % 2), ("physical_package_id", cpu // 2))
+    }
+    write_files(tmp_path / "sys/devices/system", cpus | {"node/node1/cpulist": "2-3\n"})
+    assert read_topology(tmp_path) == ((0, 0, 0, 0), (1, 1, 0, 0), (2, 0, 1, 1), (3, 1, 1, 1))
+    write_files(tmp_path / "sys/devices/system", {"cpu/online": "0,3\n"})
+    assert [cpu.id for cpu in read_topology(tmp_path)] == [0, 3]

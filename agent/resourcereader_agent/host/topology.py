@@ -32,7 +32,9 @@ def read_topology(host_root: Path) -> tuple[Cpu, ...]:
             numa_nodes[cpu] if cpu in numa_nodes else next(links, 0),
         )
 
-    return tuple(map(describe, sorted(parse_cpus((folder / "online").read_text()))))
+    present = ",".join(path.name.removeprefix("cpu") for path in folder.glob("cpu[0-9]*"))
+    online = present if present and not (folder / "online").exists() else (folder / "online").read_text()
+    return tuple(map(describe, sorted(parse_cpus(online))))
 
 
 def _number(path: Path, default: int) -> int:
