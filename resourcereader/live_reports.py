@@ -1,7 +1,7 @@
 """Puts agents' live batch figures in the place of those in node status."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from resourcereader.changes import Change, changes_between
@@ -17,6 +17,7 @@ HEARTBEAT_SECONDS = 10
 LAPSE_SECONDS = 30
 # Order is remembered for longer than a report counts, but not for ever: a node's clock may be set back.
 _FORGET_SECONDS = 300
+_NODES_A_TURN = 8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,10 +81,12 @@ class LiveReports:
             silent.append(name)
         self._recount(silent)
 
-    def end_grace(self) -> None:
-        """Until now node status stood in for agents that had not found this server yet."""
-        self._in_grace = False
-        self._recount(self.nodes)
+    def end_grace(self) -> Iterator[None]:
+        """Until now node status stood in for agents that had not got here. Pauses every few nodes."""
+        self._in_grace, names = False, list(self.nodes)
+        for start in range(0, len(names), _NODES_A_TURN):
+            self._recount(names[start : start + _NODES_A_TURN])
+            yield
 
     def census(self) -> dict[str, int]:
         states = Counter({"lending": 0, "under_pressure": 0, "silent": 0})

@@ -38,7 +38,8 @@ class Publishing:
             queueing = self._reviewer is not None and self._reviewer.waiting > 0
             if grace_ends is not None and clock() >= grace_ends + (LAPSE_SECONDS if queueing else 0):
                 grace_ends = None
-                self._monitor.reports.end_grace()
+                for _ in self._monitor.reports.end_grace():
+                    await asyncio.sleep(0)
 
     def close_all(self) -> None:
         self._closed = True

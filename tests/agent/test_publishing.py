@@ -67,7 +67,7 @@ async def test_an_old_report_never_overwrites_a_newer_one_or_revives_a_lapsed_on
 async def test_reports_do_not_count_for_an_unmarked_node_or_outlive_their_node():
     items = full_node(labels={})
     monitor, unmarked, marked = monitor_of(*items), record(items[0]), record(full_node()[0])
-    monitor.reports.end_grace()
+    list(monitor.reports.end_grace())
     monitor.reports.accept(report(3000), 0)
     seen = [await lent(monitor)]
     for changes in ([(unmarked, marked)], [(marked, None), (None, marked)]):
