@@ -147,7 +147,7 @@ def test_every_component_does_its_job_under_its_own_account_and_standing_down_un
     wait_for(lambda: api.send("GET", f"{NODE_SLOS}/gone").ok)
     api.call("DELETE", f"{NODES}/gone")
     wait_for(lambda: not api.send("GET", f"{NODE_SLOS}/gone").ok)
-    assert tree.path(folder_of(borrower), "cpu.cfs_quota_us").read_text() == "50000\n"
+    wait_for(lambda: tree.path(folder_of(borrower), "cpu.cfs_quota_us").read_text() == "50000\n")
 
     pressure = {"enable": True, "memoryEvictThresholdPercent": 0, "cpuSuppressPolicy": "cfsQuota"}
     config = {"resource-threshold-config": {"clusterStrategy": pressure}, "cpu-burst-config": "{"}
