@@ -1,6 +1,6 @@
 """What happened to a set of Kubernetes objects."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Generic, Protocol, TypeAlias, TypeVar
 
 
@@ -54,8 +54,8 @@ class Relist(Generic[T]):
         return changes
 
 
-def differences(old: Mapping[str, T], new: Mapping[str, T]) -> list[Change[T]]:
-    changes: list[Change[T]] = [(item, None) for key, item in old.items() if key not in new]
-    for key, item in new.items():
-        changes += changes_between(old.get(key), item)
-    return changes
+def bring_up_to(objects: dict[str, T], listed: Iterable[T]) -> list[Change[T]]:
+    relist = Relist(objects)
+    for item in listed:
+        relist.receive(item)
+    return relist.commit()

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from resourcereader.changes import differences
+from resourcereader.changes import bring_up_to
 from resourcereader.documents.fields import Inside, as_list, as_mapping, as_text
 from resourcereader.documents.files import file_name, naming_file, read_text
 from resourcereader.documents.parse import parse_documents
@@ -47,10 +47,9 @@ class SnapshotFeed:
     def _apply(self, snapshot: Snapshot) -> None:
         if self._applied.nodes and not snapshot.nodes:
             raise InputError(f"{self.file.path}: has lost all its nodes, which would withdraw every offer")
-        self._monitor.apply_nodes(differences(self._applied.nodes, snapshot.nodes))
-        self._monitor.apply_pods(differences(self._applied.pods, snapshot.pods))
+        self._monitor.apply_nodes(bring_up_to(self._applied.nodes, snapshot.nodes.values()))
+        self._monitor.apply_pods(bring_up_to(self._applied.pods, snapshot.pods.values()))
         self._monitor.set_unknown(None)
-        self._applied = snapshot
 
 
 def read_snapshot(path: str) -> Snapshot:

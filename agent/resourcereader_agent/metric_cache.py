@@ -46,3 +46,8 @@ class MetricCache:
         """The samples of the last `seconds`, newest first."""
         since = self._clock() - seconds
         return list(takewhile(lambda usage: usage.at >= since, reversed(self._series.get(key, ()))))
+
+    def mean_millicores(self, key: Hashable, seconds: float) -> int | None:
+        """None if the last `seconds` have no sample."""
+        samples = self.window(key, seconds)
+        return sum(usage.millicores for usage in samples) // len(samples) if samples else None

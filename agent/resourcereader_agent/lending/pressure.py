@@ -16,8 +16,8 @@ def level(cache: MetricCache, key: Hashable, resource: str) -> int | None:
     """Usage as pressure and eviction see it. CPU is a short mean, so that one dip is no recovery."""
     if (latest := cache.latest(key)) is None:
         return None
-    samples = (cache.window(key, CPU_MEAN_SECONDS) if resource == CPU else None) or [latest]
-    return sum(usage.of(resource) for usage in samples) // len(samples)
+    mean = cache.mean_millicores(key, CPU_MEAN_SECONDS) if resource == CPU else None
+    return latest.of(resource) if mean is None else mean
 
 
 class Pressure:

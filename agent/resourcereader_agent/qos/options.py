@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from resourcereader_agent.executor.executor import DEFAULT_RECHECK_SECONDS
+
 GATES = (
     "BECPUSuppress",
     "BECPUManager",
@@ -31,7 +33,7 @@ class QosOptions:
     memory_evict_interval_seconds: float = 1
     cpu_evict_cool_time_seconds: float = 20
     memory_evict_cool_time_seconds: float = 4
-    resource_force_update_seconds: float = 60
+    resource_force_update_seconds: float = DEFAULT_RECHECK_SECONDS
     only_evict_by_api: bool = True
     feature_gates: Mapping[str, bool] = field(default_factory=dict)
     """Those that were given."""

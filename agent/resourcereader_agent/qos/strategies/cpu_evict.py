@@ -49,9 +49,8 @@ class CpuEvict(Evicting):
         self._cool_until = self._context.clock() + self._cool_seconds
 
     async def run(self) -> None:
-        recent = self._context.usage.window(NODE, max(self.interval, 1))
-        if self._context.sampler.is_measuring and recent:
-            node = sum(each.millicores for each in recent) // len(recent)
+        node = self._context.usage.mean_millicores(NODE, max(self.interval, 1))
+        if self._context.sampler.is_measuring and node is not None:
             self._samples.append(_Sample(self._context.clock(), node, self._borrowed()))
             await super().run()
 

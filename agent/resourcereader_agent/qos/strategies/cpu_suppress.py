@@ -1,6 +1,6 @@
 """Holds the best-effort group to the CPU that owners leave. It also serves Volcano's CPU throttle."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from resourcereader.resources import CPU
 from resourcereader.slo.spec import THRESHOLD
@@ -81,7 +81,7 @@ class CpuSuppress(BuiltIn):
     def _usage(self) -> CpuUsage | None:
         """Borrowers are in neither the node nor its parts, since the sampler takes them off exactly."""
         sampler = self._context.sampler
-        if sampler.cache.latest(OWNERS) is None or not (samples := sampler.cache.window(OWNERS, 1)):
+        if (node := sampler.cache.mean_millicores(OWNERS, 1)) is None:
             return None
         parts = [
             (is_best_effort(each.pod), sampler.cache.latest(uid))
@@ -93,7 +93,7 @@ class CpuSuppress(BuiltIn):
             for each in host_applications(self._context)
         ]
         return CpuUsage(
-            node=sum(each.millicores for each in samples) // len(samples),
+            node=node,
             best_effort=sum(usage.millicores for best_effort, usage in parts if usage and best_effort),
             others=sum(usage.millicores for best_effort, usage in parts if usage and not best_effort),
         )
@@ -107,10 +107,8 @@ class CpuSuppress(BuiltIn):
             falling = current is None or quota < current or self._lifted is None
             folders = files.cgroups.below("cpu", group) if falling else self._lifted or ()
             self._lifted = tuple(folder for folder in folders if self._own_quota(folder) > quota)
-            reason = "its quota is above the group's"
-            updates += [
-                Update(self._owner_of(folder), QUOTA, folder, None, reason) for folder in self._lifted
-            ]
+            reason, owners = "its quota is above the group's", self._owners(self._lifted)
+            updates += [Update(owner, QUOTA, folder, None, reason) for folder, owner in owners.items()]
         self._writer.reconcile(updates, direct={update.folder for update in updates}, seize=True)
 
     def _own_quota(self, folder: str) -> int:
@@ -124,23 +122,21 @@ class CpuSuppress(BuiltIn):
         self.cpus = choose_cpus(
             budget, layout.cpus, current_count=count, excluded=layout.excluded, lsr=layout.lsr
         )
-        reason, owners = f"the owners leave {budget}m", self._owners()
+        reason = f"the owners leave {budget}m"
         # A static kubelet gives containers its whole shared pool, which their parents must have room for.
         if not layout.kubelet_is_static:
             yield Update(_GROUP, CPUSET, group, self.cpus, reason)
-        for folder in cgroups.below("cpuset", group):
+        for folder, owner in self._owners(cgroups.below("cpuset", group)).items():
             is_pod = folder.rpartition("/")[0] == group and "pod" in folder.rpartition("/")[2]
             follows_parent = cgroups.is_v2 and not context.files.read(Target(CPUSET, folder))
             if not (is_pod if layout.kubelet_is_static else follows_parent):
-                yield Update(owners.get(folder) or Owner("group", folder), CPUSET, folder, self.cpus, reason)
+                yield Update(owner, CPUSET, folder, self.cpus, reason)
 
-    def _owner_of(self, folder: str) -> Owner:
-        return self._owners().get(folder) or Owner("group", folder)
-
-    def _owners(self) -> dict[str, Owner]:
-        return {
+    def _owners(self, folders: Iterable[str]) -> dict[str, Owner]:
+        known = {
             folder: Owner.of(pod, name)
             for pod, cgroups in self._placed_pods()
             if pod.qos_class == "BestEffort"
             for name, folder in (("", cgroups.folder), *cgroups.containers.items())
         }
+        return {folder: known.get(folder) or Owner("group", folder) for folder in folders}

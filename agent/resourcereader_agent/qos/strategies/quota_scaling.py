@@ -98,8 +98,7 @@ class QuotaScaling:
         context = self._context
 
         def mean(key: str) -> int:
-            samples = context.usage.window(key, self._window_seconds)
-            return sum(each.millicores for each in samples) // max(len(samples), 1)
+            return context.usage.mean_millicores(key, self._window_seconds) or 0
 
         if context.usage.latest(NODE) is None:
             return NodeState.UNKNOWN
