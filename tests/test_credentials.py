@@ -61,6 +61,34 @@ async def test_a_kubeconfig_saved_as_utf_16(cluster, tmp_path):
     assert await lists_nodes(at(tmp_path / "k"))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+async def test_a_token_file_as_an_editor_saves_it(cluster, tmp_path, encoding):
+    (tmp_path / "token").write_text(cluster.token + "\r\n", encoding=encoding)
+    assert await lists_nodes(at(cluster.write_kubeconfig(tmp_path / "k", user={"tokenFile": "token"})))
+
+
+@pytest.mark.parametrize(
+    ("user", "cause"),
+    [({"tokenFile": "empty"}, "/empty: is empty"), ({"client-certificate-data": "x"}, "is not base64")],
+)
+async def test_a_broken_credential_is_named(cluster, tmp_path, user, cause):
+    (tmp_path / "empty").touch()
+    with pytest.raises(AccessError, match=cause):
+        await lists_nodes(at(cluster.write_kubeconfig(tmp_path / "k", user=user)))
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [(True, None), ("false", "certificate authority"), ("never", "insecure-skip-tls-verify: expected true")],
+)
+def test_only_true_skips_the_check_of_the_servers_certificate(cluster, tmp_path, written, cause):
+    config = json.loads(cluster.kubeconfig.read_text())
+    config["clusters"][0]["cluster"] = {"server": cluster.api.url, "insecure-skip-tls-verify": written}
+    (tmp_path / "k").write_text(json.dumps(config))
+    result = run_cli("read", "--kubeconfig", tmp_path / "k")
+    assert cause in one_message(result) if cause else result.returncode == 0
+
+
 async def test_merges_kubeconfigs_as_kubectl_does_and_takes_a_context(cluster, tmp_path, monkeypatch):
     other = {
         "current-context": "other",

@@ -13,8 +13,8 @@ from tenacity import AsyncRetrying, retry_if_exception_type
 
 from resourcereader.address import Address
 from resourcereader.backoff import BACKOFF
-from resourcereader.documents.files import naming_file, read_text
-from resourcereader.errors import InputError, ResourceReaderError
+from resourcereader.documents.files import read_token
+from resourcereader.errors import ResourceReaderError
 from resourcereader.live_reports import HEARTBEAT_SECONDS, LAPSE_SECONDS, Report
 from resourcereader.tasks import in_thread
 from resourcereader.tls import RotatingPems, Tls
@@ -104,11 +104,7 @@ class Publisher:
         """The token is read for each stream, since the kubelet rotates it."""
         if not self._token_file:
             return ()
-        with naming_file(self._token_file):
-            token = read_text(self._token_file, max_mib=1).strip()
-            if not (token.isascii() and token.isprintable()):
-                raise InputError("is not a token")
-        return (("authorization", f"Bearer {token}"),)
+        return (("authorization", f"Bearer {read_token(self._token_file)}"),)
 
 
 class _Link:

@@ -60,6 +60,20 @@ def read_text(path: str, *, max_mib: int, strip: Callable[[str], str] = lambda t
     return text
 
 
+def read_token(path: str) -> str:
+    with naming_file(path):
+        if not (token := read_text(path, max_mib=1).strip()):
+            raise InputError("is empty")
+        if not (token.isascii() and token.isprintable()):
+            raise InputError("is not a token")
+    return token
+
+
+def text_of(data: bytes) -> str:
+    """For content that its parser will judge: what is not text becomes U+FFFD."""
+    return data.decode(_encoding(data), "replace")
+
+
 def _read_within(stream: BinaryIO, max_mib: int) -> bytearray:
     data = bytearray()
     size = os.fstat(stream.fileno()).st_size
@@ -70,10 +84,16 @@ def _read_within(stream: BinaryIO, max_mib: int) -> bytearray:
     raise InputError(f"is larger than the limit of {max_mib} MiB")
 
 
+def _encoding(data: bytes | bytearray) -> str:
+    if marked := next((name for mark, name in _MARKS if data.startswith(mark)), None):
+        return marked
+    if 0 in data[:2]:
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return "utf-8"
+
+
 def _decode(data: bytearray) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and 0 in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    encoding = _encoding(data)
     try:
         # Files that were joined with `cat` have a byte order mark at each seam.
         return data.decode(encoding, "surrogateescape").replace("\ufeff", "")

@@ -1,5 +1,6 @@
 """Gets an address and credentials from the `kubernetes` package. Blocking, and slow to import."""
 
+import binascii
 import logging
 import os
 import ssl
@@ -15,7 +16,8 @@ from kubernetes.config.incluster_config import InClusterConfigLoader
 from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader
 from requests.utils import get_environ_proxies, select_proxy
 
-from resourcereader.documents.files import naming_file, read_text
+from resourcereader.documents.fields import Fields, as_boolean
+from resourcereader.documents.files import naming_file, read_text, read_token
 from resourcereader.documents.parse import parse_documents
 from resourcereader.errors import InputError, ResourceReaderError
 from resourcereader.kube.access import Access, ClusterLocation
@@ -24,6 +26,7 @@ from resourcereader.kube.failures import AccessError
 _SECTIONS = ("clusters", "contexts", "users")
 _MAX_KUBECONFIG_MIB = 16
 _REREAD_SECONDS = 60
+_SKIP_VERIFY = "insecure-skip-tls-verify"
 
 
 def load_access(location: ClusterLocation, now: float) -> Access:
@@ -44,6 +47,8 @@ def load_access(location: ClusterLocation, now: float) -> Access:
         raise
     except ssl.SSLError as error:
         raise AccessError(f"{origin}: a certificate or key cannot be loaded: {error.reason}") from None
+    except binascii.Error:
+        raise AccessError(f"{origin}: a certificate's or key's `-data` field is not base64") from None
     except (AttributeError, LookupError, TypeError):
         # Their text may quote the file, secrets included.
         raise AccessError(f"{origin}: is not a kubeconfig; check it with `kubectl config view`") from None
@@ -81,10 +86,14 @@ def _from_service_account(folder: str, origin: str, now: float) -> Access:
 def _from_kubeconfig(paths: list[str], context: str | None, origin: str, now: float) -> Access:
     settings = Configuration()
     loader = KubeConfigLoader(_merged(paths), active_context=context, config_base_path=None)
+    _read_token_file(loader._user)
     with _raising_logged_errors():
         loader.load_and_set(settings)
     if not hasattr(loader, "host"):
         raise AccessError(f"{origin}: the context's cluster has no server")
+    # The package takes any text for true, "false" included.
+    with naming_file(origin):
+        settings.verify_ssl = not Fields(loader._cluster.value).get(_SKIP_VERIFY, as_boolean, False)
     if hasattr(loader, "expiry"):
         # Early enough that a call never starts with a credential about to end.
         expires_at = now + 0.9 * (loader.expiry.timestamp() - now)
@@ -127,6 +136,12 @@ def _parse(path: str) -> Any:
             return next(yaml.safe_load_all(text), None) or {}
         except yaml.YAMLError:
             raise InputError("is not plain YAML") from None
+
+
+def _read_token_file(user: Any) -> None:
+    """The package reads only plain UTF-8, and with an empty file goes on anonymously."""
+    if user and user.safe_get("tokenFile") and not user.safe_get("token"):
+        user.value["token"] = read_token(str(Path(user.path).parent / user["tokenFile"]))
 
 
 @contextmanager
