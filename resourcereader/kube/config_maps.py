@@ -1,11 +1,15 @@
 """One ConfigMap, watched by name."""
 
+from base64 import b64decode
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import msgspec
 
 from resourcereader.changes import object_key
+from resourcereader.documents.fields import Fields, Inside, as_mapping, as_text
+from resourcereader.documents.files import text_of
+from resourcereader.errors import InputError
 from resourcereader.kube.kind import Kind
 
 
@@ -26,9 +30,30 @@ def config_map_kind(namespace: str, name: str) -> Kind[ConfigMap]:
     )
 
 
+def texts_in(item: object) -> dict[str, str]:
+    """With `binaryData`, where kubectl puts a file that was not saved as UTF-8."""
+    fields, texts = Fields(item), {}
+    for part, read in (("binaryData", _decoded), ("data", _text)):
+        for key, value in fields.get(part, as_mapping, dict[str, object]()).items():
+            with Inside(part), Inside(key):
+                texts[key] = "" if value is None else read(value)
+    return texts
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise InputError("must be text that holds JSON; in YAML, put `|` after the key")
+    return value
+
+
+def _decoded(value: object) -> str:
+    try:
+        return text_of(b64decode("".join(as_text(value).split()), validate=True))
+    except ValueError:
+        raise InputError("is not base64") from None
+
+
 def _config_map(raw: bytes) -> ConfigMap:
     item = msgspec.json.decode(raw)
     metadata = item["metadata"]
-    return ConfigMap(
-        object_key(metadata["namespace"], metadata["name"]), metadata["uid"], item.get("data", {})
-    )
+    return ConfigMap(object_key(metadata["namespace"], metadata["name"]), metadata["uid"], texts_in(item))

@@ -2,6 +2,7 @@
 
 import signal
 import time
+from base64 import b64encode
 
 from lab.cluster import NODES
 from lab.crds import DEFINITIONS, NODE_SLOS, install_node_slo_crd, remove_crd
@@ -69,6 +70,16 @@ def test_the_config_map_from_absent_to_deleted(api, start):
     stop(controller)
     start()
     reaches(api, {f"{B}.policy": "none"})
+
+
+def test_a_key_that_was_saved_as_utf_16_reads_like_any_other(api, start):
+    api.create(node())
+    put_config(api, at_percent(50))
+    start()
+    reaches(api, {PERCENT: 50})
+    saved = b64encode(at_percent(40)[THRESHOLD].encode("utf-16")).decode()
+    api.call("PATCH", CONFIG_MAP, {"data": None, "binaryData": {THRESHOLD: saved}})
+    reaches(api, {PERCENT: 40})
 
 
 def test_nothing_is_written_until_the_config_map_can_be_read(api, cluster, tmp_path):

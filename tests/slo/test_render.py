@@ -71,6 +71,7 @@ def test_against_a_cluster_and_against_a_snapshot_the_same_nodes_are_affected(ap
             f"c.yaml: {THRESHOLD}: clusterStrategy.enable: expected",
         ),
         (config_map({THRESHOLD: {"clusterStrategy": {}}}), f"c.yaml: data.{THRESHOLD}: must be text"),
+        (config_map({}) | {"binaryData": {THRESHOLD: "{}"}}, f"binaryData.{THRESHOLD}: is not base64"),
         (node(), "c.yaml: does not hold a ConfigMap"),
     ],
 )

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from resourcereader.changes import T
-from resourcereader.documents.fields import Fields, Inside, as_mapping
 from resourcereader.documents.files import file_name, naming_file, read_text
 from resourcereader.documents.objects import name_of, objects_in
 from resourcereader.documents.parse import parse_documents
 from resourcereader.errors import InputError
 from resourcereader.kube.access import ClusterLocation
 from resourcereader.kube.collection import list_once
+from resourcereader.kube.config_maps import texts_in
 from resourcereader.kube.kind import Kind
 from resourcereader.snapshot import MAX_SNAPSHOT_MIB
 from resourcereader.text import quoted
@@ -35,7 +35,7 @@ def config_map_in(path: str, name: str) -> Written:
         if len(chosen) != 1:
             wanted = f"exactly one ConfigMap called {quoted(name)}" if found else "a ConfigMap"
             raise InputError(f"does not hold {wanted}")
-        return Written(file_name(path), Fields(chosen[0]).get("data", _texts, {}))
+        return Written(file_name(path), texts_in(chosen[0]))
 
 
 def nodes_in(path: str) -> list[SloNode]:
@@ -50,13 +50,3 @@ def nodes_in(path: str) -> list[SloNode]:
 
 def listed(location: ClusterLocation, kind: Kind[T]) -> list[T]:
     return asyncio.run(list_once(location, kind))
-
-
-def _texts(value: object) -> dict[str, str]:
-    texts = {}
-    for key, text in as_mapping(value).items():
-        with Inside(key):
-            if not isinstance(text, str | None):
-                raise InputError("must be text that holds JSON; in YAML, put `|` after the key")
-            texts[key] = text or ""
-    return texts
