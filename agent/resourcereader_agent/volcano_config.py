@@ -47,6 +47,11 @@ DEFAULTS: Mapping[str, Mapping[str, bool | int | str]] = {
         "cpuRecoverLimitPercent": 10,
     },
 }
+_HOMES = {
+    **{key.lower(): section for section, fields in DEFAULTS.items() for key in fields},
+    **dict.fromkeys(map(str.lower, DEFAULTS), "globalConfig, or an entry of nodesConfig"),
+    "enable": "a section, such as overSubscriptionConfig",
+}
 # Any other number must be at least 1.
 _RANGES = {
     "onlineBandwidthWatermarkPercent": (1, 1000),
@@ -121,7 +126,11 @@ def _spelling_hints(warn: Warn) -> _Hint:
     checks = count()
 
     def hint(key: str, known: Collection[str]) -> None:
-        if next(checks) < _MAX_SPELLING_CHECKS and (meant := closest(key, known, cutoff=0.8)):
+        if next(checks) >= _MAX_SPELLING_CHECKS:
+            return
+        if home := _HOMES.get(key.lower()):
+            warn(f"the key {quoted(key)} is ignored; it belongs in {home}")
+        elif meant := closest(key, known, cutoff=0.8):
             warn(f"the key {quoted(key)} is ignored; did you mean {meant!r}?")
 
     return hint

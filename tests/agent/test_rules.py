@@ -172,6 +172,18 @@ def test_keys_are_read_as_go_reads_them_and_near_misses_get_a_warning():
     assert "did you mean 'evictingCPULowWatermark'" in warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("config", "home"),
+    [
+        ({"overSubscriptionConfig": {"enable": False}}, "globalConfig"),
+        ({"globalConfig": {"evictingMemoryHighWatermark": 90}}, "evictingConfig"),
+    ],
+)
+def test_a_key_at_the_wrong_level_gets_a_warning(config, home):
+    (warning,) = configured(config)[1]
+    assert f"is ignored; it belongs in {home}" in warning
+
+
 def test_only_the_label_opts_in_and_a_config_map_that_tries_is_told_so():
     config, warnings = configured(
         {"globalConfig": {"nodeLabelConfig": {"nodeOverSubscriptionEnable": True}}},
