@@ -168,6 +168,8 @@ def test_names_each_constraint_that_it_does_not_evaluate(manifest, named):
         ),
         (wants(containers=[{"resources": {"request": {}}}]), "containers[0].resources.request: unknown key"),
         (wants(affinity={"nodeAffinity": {"requiredDuringScheduling": {}}}), "did you mean 'required"),
+        (wants(containers=[{"resource": {}}]), "containers[0].resource: unknown key; did you mean"),
+        (wants(nodeselector={"a": "b"}), "spec.nodeselector: unknown key; did you mean 'nodeSelector'"),
         (wants(hostname="x" * 600_000), "larger than the limit of 512 KiB"),
     ],
 )

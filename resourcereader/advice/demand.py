@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from resourcereader.documents.fields import (
+    MAX_NAME_LENGTH,
     Fields,
     Inside,
     V,
     as_boolean,
     as_mapping,
+    closest,
     list_of,
 )
 from resourcereader.errors import InputError
@@ -29,6 +33,8 @@ from resourcereader.wire.kubernetes_pb2 import Pod
 MAX_AFFINITY_REQUIREMENTS = 128
 MAX_REQUESTED_RESOURCES = 64
 _MAX_MEMBERS = 1024
+_MAX_SPELLING_CHECKS = 50
+_DECISIVE_KEYS = ("resources", "containers", "initContainers", "nodeSelector", "affinity", "tolerations")
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 # The scheduler has no rule for these, so they cannot keep a pod off a node.
 _UNCONSTRAINED_VOLUMES = {
@@ -111,6 +117,7 @@ def _refuse_misspellings(spec: object) -> None:
         )
 
     def check_resources(holder: object) -> None:
+        _refuse_near_misses(holder)
         Fields(holder).get("resources", only("requests", "limits", "claims"), None)
 
     def check_affinity(value: object) -> None:
@@ -123,6 +130,19 @@ def _refuse_misspellings(spec: object) -> None:
     for key in ("containers", "initContainers"):
         Fields(spec).get(key, list_of(check_resources, limit=_MAX_MEMBERS), ())
     Fields(spec).get("affinity", check_affinity, None)
+
+
+def _refuse_near_misses(holder: object) -> None:
+    """Other unknown keys pass, since Kubernetes keeps adding some."""
+    for key in islice(as_mapping(holder), _MAX_SPELLING_CHECKS):
+        if key not in _DECISIVE_KEYS and (meant := _decisive_key_like(key[:MAX_NAME_LENGTH])):
+            with Inside(key):
+                raise InputError(f"unknown key; did you mean {meant!r}?")
+
+
+@lru_cache(maxsize=256)
+def _decisive_key_like(key: str) -> str | None:
+    return closest(key, _DECISIVE_KEYS, cutoff=0.85)
 
 
 def _terms(value: object) -> tuple[Term, ...]:
