@@ -7,6 +7,7 @@ import click
 
 from resourcereader.text import os_reason, printable
 from resourcereader_agent.executor import table
+from resourcereader_agent.executor.journal import Journal
 from resourcereader_agent.executor.kernel_files import KernelFiles
 from resourcereader_agent.executor.table import Target
 from resourcereader_agent.host.cgroups import Cgroups
@@ -96,14 +97,8 @@ def _findings(host: Host, files: KernelFiles, state_dir: Path) -> Iterator[Findi
     sysctls = [Target("min_free_kbytes", ""), Target("watermark_scale_factor", "")]
     yield Finding("system config", _why_unwritable(files, sysctls, "Linux 4.6"))
     yield Finding("scheduler features", _why_unwritable(files, [Target(table.SCHED_FEATURE, "")], "debugfs"))
-    nearest = next(
-        folder
-        for folder in (state_dir.absolute(), *state_dir.absolute().parents)
-        if os.access(folder, os.F_OK)
-    )
-    yield Finding(
-        "journal", "" if nearest.is_dir() and os.access(nearest, os.W_OK) else f"cannot write in {nearest}"
-    )
+    yield Finding("CPU manager state", read_cpu_manager(host.kubelet_path).flaw)
+    yield Finding("journal", Journal(state_dir, host.root).why_unusable())
     yield from (Finding(feature, NOT_BUILT) for feature in ("network QoS", "block I/O QoS"))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from resourcereader.changes import Change
 from resourcereader_agent.host.cgroups import Cgroups
-from resourcereader_agent.host.kubelet import read_cpu_manager
+from resourcereader_agent.host.kubelet import CpuManager, read_cpu_manager
 from resourcereader_agent.host.procfs import CpuTime, Procfs
 from resourcereader_agent.meter import Meter
 from resourcereader_agent.metric_cache import NODE, OWNERS, MetricCache, Usage
@@ -56,7 +56,7 @@ class Sampler:
         self._procfs = Procfs(host.root)
         self.cgroups = Cgroups(host.root, host.kubelet_cgroup_root)
         self._kubelet_folder = host.kubelet_path
-        self._kubelet_pins = False
+        self._cpu_manager = CpuManager()
         self._folders: dict[str, Meter] = {}
         self._folder_wanted_at: dict[str, float] = {}
         self._node_time: CpuTime | None = None
@@ -69,7 +69,7 @@ class Sampler:
         return self.failure is None and self.cache.latest(NODE) is not None
 
     def is_pinned(self, each: Measured) -> bool:
-        return self._kubelet_pins and each.pod.qos_class == "Guaranteed" and not each.is_borrower
+        return self._cpu_manager.static and each.pod.qos_class == "Guaranteed" and not each.is_borrower
 
     def measure_container(self, pod_uid: str, name: str) -> None:
         if (each := self.pods.get(pod_uid)) and name not in each.containers:
@@ -102,7 +102,7 @@ class Sampler:
     def sample(self, tick: int) -> None:
         now = self._clock()
         if tick % _KUBELET_TICKS == 0:
-            self._kubelet_pins = read_cpu_manager(self._kubelet_folder).static
+            self._read_cpu_manager()
             for uid in [
                 uid for uid, each in self.pods.items() if each.gone_at and now > each.gone_at + LINGER_SECONDS
             ]:
@@ -124,6 +124,11 @@ class Sampler:
             self._sample_owners(now, time, memory)
         if tick % 4 == 0:
             self._sample_the_rest(now, time.clock)
+
+    def _read_cpu_manager(self) -> None:
+        before, self._cpu_manager = self._cpu_manager, read_cpu_manager(self._kubelet_folder)
+        if self._cpu_manager.flaw not in ("", before.flaw):
+            log.warning("%s. Guaranteed pods count as pinned, to CPUs unknown.", self._cpu_manager.flaw)
 
     def _sample_owners(self, now: float, time: CpuTime, memory: int) -> None:
         """Borrowers are read at the same instant as the node, or their bursts would pass for the owners'."""

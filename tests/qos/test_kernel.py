@@ -330,9 +330,17 @@ async def test_agent_restore_undoes_everything_also_in_a_pod_that_began_after_th
 
 def test_agent_check_says_what_this_kernel_has_and_why_not(tree, tmp_path):
     write_files(tree.host_root, {"proc/cpuinfo": "flags: cat_l3"})
-    shown = json.loads(run_cli("agent-check", "--host-root", tree.host_root, "-o", "json").stdout)
+    check = ("agent-check", "--host-root", tree.host_root, "--state-dir", tmp_path / "state", "-o", "json")
+    shown = json.loads(run_cli(*check).stdout)
     reasons = {each["name"]: each["reason"] for each in shown["features"]}
     assert (shown["cgroups"], shown["driver"]) == ("v2" if tree.is_v2 else "v1", "cgroupfs")
     assert reasons["batch limits"] == reasons["CPU suppress by cpuset"] == ""
     assert reasons["memory QoS"] == ("" if tree.is_v2 else "no memory.min, which needs cgroup v2")
     assert "not mounted" in reasons["resctrl"]
+    assert reasons["journal"] == reasons["CPU manager state"] == ""
+
+    write_files(tmp_path, {"state/journal.jsonl": '{"vers'})
+    write_files(tree.host_root, {"var/lib/kubelet/cpu_manager_state": '{"policy'})
+    reasons = {each["name"]: each["reason"] for each in json.loads(run_cli(*check).stdout)["features"]}
+    assert "journal.jsonl: line 1: is damaged" in reasons["journal"]
+    assert "cpu_manager_state: is damaged" in reasons["CPU manager state"]

@@ -76,6 +76,20 @@ class Journal:
             raise _unusable(self._path, error) from None
         return True
 
+    def why_unusable(self) -> str:
+        """Takes no lock, so it can be asked beside a running agent."""
+        if self._path is None:
+            return ""
+        folder = self._path.parent.absolute()
+        nearest = next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            return f"cannot write in {nearest}"
+        try:
+            _load(self._path, self._boot)
+        except (OSError, InputError) as error:
+            return str(_unusable(self._path, error))
+        return ""
+
     def close(self) -> None:
         if self._lock is not None:
             os.close(self._lock)
