@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import shutil
 
 import pytest
@@ -221,6 +222,16 @@ async def test_a_pods_own_memory_policy_goes_over_its_classs(tmp_path, annotatio
         )
         await rounds()
         assert [int(on.read(web, file, 0)) >> 20 for file in ("memory.min", "memory.low")] == [least, low]
+
+
+@on_paused_clock
+async def test_the_agents_own_container_is_left_out_since_the_kernel_would_refuse_the_write(tmp_path):
+    own = running_pod("agent", {"memory": "1Gi"})
+    async with file_node(tmp_path, qos("memoryQOS", lsClass={"minLimitPercent": 100})) as on:
+        on.make(folder_of(own, 0), **{"cgroup.procs": f"{os.getpid()}\n"})
+        on.start(own)
+        await rounds()
+        assert (on.read(own, "memory.min"), on.read(own, "memory.min", 0)) == (str(1 << 30), "0")
 
 
 @on_paused_clock

@@ -1,10 +1,13 @@
 """Remembers where each pod's cgroups are."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from resourcereader.changes import Change
 from resourcereader_agent.host.cgroups import Cgroups
+from resourcereader_agent.host.open_file import read_if_present
 from resourcereader_agent.objects import AgentPod
 
 _SEARCH_SECONDS = 0.2
@@ -13,7 +16,7 @@ _SEARCH_SECONDS = 0.2
 class PodCgroups(NamedTuple):
     folder: str
     containers: Mapping[str, str]
-    """Folders by name, of those that have started and not ended."""
+    """Folders by name, of those that have started and not ended. On v2, never the agent's own."""
 
 
 class _Found(NamedTuple):
@@ -45,5 +48,15 @@ class Places:
         if (folder := self._cgroups.pod_folder(pod)) is None:
             return _Found(pod, None, again)
         live = [each.name for each in pod.containers if each.name in pod.container_ids and not each.ended]
-        containers = {name: path for name in live if (path := self._cgroups.container_folder(pod, name))}
-        return _Found(pod, PodCgroups(folder, containers), again if len(containers) < len(live) else None)
+        found = {name: path for name in live if (path := self._cgroups.container_folder(pod, name))}
+        containers = {name: path for name, path in found.items() if not self._is_out_of_bounds(path)}
+        return _Found(pod, PodCgroups(folder, containers), again if len(found) < len(live) else None)
+
+    def _is_out_of_bounds(self, folder: str) -> bool:
+        """Systemd mounts v2 with `nsdelegate`, under which a container cannot write its own cgroup."""
+        if not self._cgroups.is_v2:
+            return False
+        with suppress(OSError, ValueError):
+            members = read_if_present(f"{self._cgroups.mount_of('cpu')}/{folder}/cgroup.procs") or ""
+            return str(os.getpid()) in members.split()
+        return False
