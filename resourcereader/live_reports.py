@@ -89,10 +89,11 @@ class LiveReports:
             yield
 
     def census(self) -> dict[str, int]:
+        """A node that is down explains its agent's silence, so it is not counted."""
         states = Counter({"lending": 0, "under_pressure": 0, "silent": 0})
         for name, node in self.nodes.items():
-            if node.labels.get(AGENT_LABEL) == "true":
-                live = self._live.get(name)
+            live = self._live.get(name)
+            if node.labels.get(AGENT_LABEL) == "true" and (live or node.ready):
                 states[
                     "silent" if live is None else "under_pressure" if live[1].under_pressure else "lending"
                 ] += 1

@@ -35,7 +35,7 @@ async def lent(monitor):
 
 @on_paused_clock
 async def test_status_counts_for_a_marked_node_only_in_the_grace_and_a_report_lapses():
-    monitor = monitor_of(*full_node(), *full_node("unmarked", {}))
+    monitor = monitor_of(*full_node(), *full_node("unmarked", {}), node("off", ready="False", labels=MARKED))
     async with running(Publishing(monitor, None).run()):
         seen = []
         for seconds, figure in ((14, None), (2, None), (29, 3000), (2, None)):
