@@ -21,7 +21,7 @@ class Address:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """`:6001` means every IPv4 interface."""
+        """`:6001` means every interface."""
         match = _HOST_AND_PORT.fullmatch(text)
         if match is None or int(match["port"]) > 65535:
             raise InputError(f"{quoted(text)} is not HOST:PORT, such as 127.0.0.1:6001 or [::1]:6001")

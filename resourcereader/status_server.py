@@ -1,6 +1,7 @@
 """/healthz, /readyz and /metrics."""
 
 import logging
+import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
@@ -38,11 +39,19 @@ async def serving_status(
     runner = web.AppRunner(app, access_log=None, logger=_requests_log(), shutdown_timeout=1)
     await runner.setup()
     try:
-        await web.TCPSite(runner, address.host, address.port).start()
+        await _site(runner, address).start()
         log.info("serving HTTP on %s", address.with_port(runner.addresses[0][1]))
         yield
     finally:
         await runner.cleanup()
+
+
+def _site(runner: web.AppRunner, address: Address) -> web.BaseSite:
+    """A wildcard means both families, as it does to gRPC. A pod's probes may come by either."""
+    if address.host in ("0.0.0.0", "::") and socket.has_dualstack_ipv6():
+        both = socket.create_server(("::", address.port), family=socket.AF_INET6, dualstack_ipv6=True)
+        return web.SockSite(runner, both)
+    return web.TCPSite(runner, address.host, address.port)
 
 
 def _requests_log() -> logging.Logger:

@@ -1,5 +1,8 @@
 import json
 import signal
+import socket
+from contextlib import closing
+from http.client import HTTPConnection
 
 import grpc
 import pytest
@@ -8,7 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from lab.cluster import PODS
 from lab.objects import node, pod
-from lab.processes import wait_for
+from lab.processes import Process, free_port, wait_for
+from lab.server import COMMAND
 from tests.support import Inbox, Peer, one_message, only_pool, run_cli, status_of, write_snapshot
 
 
@@ -103,6 +107,21 @@ def test_a_port_in_use_gives_one_message(serve, snapshot, flag):
     )
     assert f"{first.address} is already in use" in message
     assert flag in message
+
+
+@pytest.mark.skipif(not socket.has_dualstack_ipv6(), reason="this machine has no IPv6")
+def test_a_port_with_no_host_is_served_over_both_ip_families(snapshot):
+    grpc_port, http_port = free_port(), free_port()
+    flags = ("--listen", f":{grpc_port}", "--http-listen", f":{http_port}")
+    with Process(
+        [*COMMAND, "serve", "--snapshot", str(snapshot), *flags], snapshot.with_name("log")
+    ) as server:
+        wait_for(lambda: "serving gRPC" in server.output and "serving HTTP" in server.output)
+        for host in ("127.0.0.1", "[::1]"):
+            assert wait_for(lambda host=host: Peer(f"{host}:{grpc_port}").cpu())
+            with closing(HTTPConnection(f"{host}:{http_port}")) as connection:
+                connection.request("GET", "/healthz")
+                assert connection.getresponse().status == 200
 
 
 def test_no_other_grpc_server_can_share_our_port(serve, snapshot):
