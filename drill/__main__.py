@@ -65,6 +65,8 @@ def run(folder: Path, names: Sequence[str], *, seed: int, seconds: int) -> list[
         except (NotRecoveredError, NoEffectError) as error:
             invariants.note(name, "recovery", str(error))
             invariants.inspect()
+        if churn.changes < len(times):
+            invariants.note("churn", "idle", f"made only {churn.changes} changes in {len(times)} faults")
         _summarize(times, invariants, evicted=stage.lender.evicted, changes=churn.changes)
     return list(invariants.violations.values())
 

@@ -146,6 +146,8 @@ def break_policy(stage: Stage, random: Random) -> Iterator[None]:
 def break_agent_config(stage: Stage, random: Random) -> Iterator[None]:
     texts = settings.AGENT_CONFIG, random.choice(settings.BROKEN_AGENT_CONFIGS)
     with _broken(stage, stage.put_agent_config, *texts, [AGENT], "agent_config_valid"):
+        # Only the last good version has the low watermark; the defaults would evict nobody.
+        _evict_by(stage, "watermark")
         yield
 
 
@@ -160,21 +162,8 @@ def break_slo_config(stage: Stage, random: Random) -> Iterator[None]:
 @contextmanager
 def squeeze_memory(stage: Stage, random: Random) -> Iterator[None]:
     """No eviction can end this shortage, so the agent takes every pod that it is willing to."""
-    lender = stage.lender
-
-    def evict_by(how: str) -> None:
-        lender.tend()
-        enough = lender.evicted + BORROWERS
-
-        def all_gone() -> bool:
-            lender.squeeze(how)
-            lender.tend()
-            return lender.evicted >= enough
-
-        _expect(f"borrowers to be evicted by the {how}", all_gone)
-
     for how in random.sample(settings.SQUEEZES, len(settings.SQUEEZES)):
-        evict_by(how)
+        _evict_by(stage, how)
     yield
 
 
@@ -218,6 +207,19 @@ def _broken(
     finally:
         put(good)
     _expect("the mended version to be accepted", lambda: all_say(1))
+
+
+def _evict_by(stage: Stage, how: str) -> None:
+    lender = stage.lender
+    lender.tend()
+    enough = lender.evicted + BORROWERS
+
+    def all_gone() -> bool:
+        lender.squeeze(how)
+        lender.tend()
+        return lender.evicted >= enough
+
+    _expect(f"borrowers to be evicted by the {how}", all_gone)
 
 
 @contextmanager

@@ -66,6 +66,21 @@ POD = stored(
     ),
     deletionTimestamp="2025-01-01T00:00:30Z",
 )
+_PLACED = {
+    "containers": [container("app", {"cpu": "1"}, ports=[{"hostPort": 80}])],
+    "nodeSelector": LABELS,
+    "tolerations": TOLERATIONS,
+    "affinity": {
+        "nodeAffinity": {
+            "requiredDuringSchedulingIgnoredDuringExecution": {
+                "nodeSelectorTerms": [{"matchExpressions": SELECTOR["matchExpressions"]}]
+            }
+        }
+    },
+    "volumes": [{"name": "data", "nfs": {}}],
+    "topologySpreadConstraints": [{"whenUnsatisfiable": "DoNotSchedule"}],
+}
+DEPLOYMENT = {"kind": "Deployment", "metadata": {"name": "a"}, "spec": {"template": {"spec": _PLACED}}}
 SLO_SPEC = _filled(SPEC) | {"extensions": {"Object": {"plugin": 1}}}
 SLICE = stored(
     {

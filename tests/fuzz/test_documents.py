@@ -52,6 +52,7 @@ def test_the_samples_are_valid(saved):
     assert read_snapshot(saved(json.dumps(SNAPSHOT))).pods
     assert read_policy(saved(json.dumps(samples.POLICY))).peers
     assert workload_json(samples.POD)
+    assert workload_json(samples.DEPLOYMENT)
     assert sections_for(json.dumps(samples.VOLCANO), LABELS, pytest.fail)
     assert slo_of(samples.SLO_SPEC, NO_SLO, pytest.fail)[1] == {}
     for key in SPEC_FIELDS:
@@ -96,7 +97,7 @@ def test_files(saved, read, sample, data, mark):
         read(saved(mark + data.draw(damaged_document(sample))))
 
 
-@fuzz(content=damaged_document(samples.POD))
+@fuzz(content=damaged_document(samples.POD) | damaged_document(samples.DEPLOYMENT))
 def test_manifests(content):
     with suppress(InputError):
         workload_json(content.decode(errors="surrogateescape"))

@@ -79,7 +79,11 @@ def test_cgroup_counters(content):
             counter.parse(content)
 
 
-@fuzz(content=damaged_bytes(b"0-3,8,10-11\n"))
+def as_cpu_list(cpus):
+    return ",".join(map(str, cpus)).encode()
+
+
+@fuzz(content=damaged_bytes(b"0-3,8,10-11\n") | st.lists(st.integers(0, 20)).map(as_cpu_list))
 def test_a_cpu_list_that_is_read_keeps_its_members_when_printed(content):
     try:
         cpus = parse_cpus(content.decode(errors="replace"))
@@ -116,7 +120,7 @@ BATCH = [{"file": "cpu.shares", "folder": "p", "entry": ENTRY}]
 
 @fuzz(
     header=st.just(json.dumps(HEADER).encode()) | damaged_json(HEADER),
-    batches=st.lists(damaged_json(BATCH), max_size=2),
+    batches=st.lists(st.just(json.dumps(BATCH).encode()) | damaged_json(BATCH), min_size=1, max_size=2),
 )
 def test_the_journal(root, header, batches):
     (root / FILE_NAME).write_bytes(b"\n".join([header, *batches, b""]))
