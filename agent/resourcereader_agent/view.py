@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from resourcereader.changes import Change
@@ -39,6 +40,7 @@ class NodeView:
         self.on_config: list[Callable[[AgentConfig], None]] = []
         self.on_config_error: list[Callable[[str], None]] = []
         self._config_map: ConfigMap | None = None
+        self._valid_text: str | None = None
         self._sections: Sections | None = None
         self._warnings: set[str] = set()
         self.slo_errors: dict[str, str] = {}
@@ -130,13 +132,14 @@ class NodeView:
         try:
             if self._config_map is not None and CONFIG_KEY not in self._config_map.data:
                 raise InputError("is missing")
-            self._sections = (
-                sections_for(self._config_map.data[CONFIG_KEY], node.labels, warn)
-                if self._config_map
-                else DEFAULTS
-            )
-            self.config_error = None
+            text = self._config_map.data[CONFIG_KEY] if self._config_map else None
+            self._sections = DEFAULTS if text is None else sections_for(text, node.labels, warn)
+            self._valid_text, self.config_error = text, None
         except InputError as error:
+            if self._valid_text is not None:
+                # The node's labels may have come to select another of its entries.
+                with suppress(InputError):
+                    self._sections = sections_for(self._valid_text, node.labels, warn)
             message = f"ConfigMap {CONFIG_MAP}: {CONFIG_KEY}: {error}"
             if message != self.config_error:
                 self.config_error = message

@@ -266,3 +266,18 @@ async def test_a_node_can_opt_out_of_an_agent_that_started_on_an_invalid_config(
     async with bench_in(tmp_path, node("a", SIZE, labels={AGENT_LABEL: "true"}), config="{") as bench:
         await asyncio.sleep(1)
         assert bench.all("status") == [None]
+
+
+@on_paused_clock
+async def test_the_last_valid_config_goes_on_following_the_nodes_labels(tmp_path):
+    entry = {
+        "selector": {"matchLabels": {"pool": "x"}},
+        "evictingConfig": {"evictingMemoryHighWatermark": 40},
+    }
+    async with bench_in(tmp_path, node(labels=OPT_IN), {"nodesConfig": [entry]}) as bench:
+        bench.configure("{")
+        seen = []
+        for pool in ("x", "y"):
+            bench.set_node(node(labels=OPT_IN | {"pool": pool}))
+            seen.append(bench.view.config.watermarks["memory"].high)
+    assert seen == [40, 60]
