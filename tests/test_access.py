@@ -61,7 +61,7 @@ def server(serve, snapshot, authority):
 
 def cpu(address, tls, cluster_id="rome"):
     try:
-        with Client(address, tls=tls, timeout=0.7) as client:
+        with Client(address, tls=tls, timeout=3) as client:
             return only_pool(client.read(cluster_id))["cpu"]
     except RefusedError as error:
         return error.code

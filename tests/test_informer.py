@@ -57,7 +57,7 @@ async def test_lists_then_reports_only_changes_to_kept_fields(cluster, kind, mon
     monkeypatch.setattr(collection, "PAGE_SIZE", 1)
     cluster.api.create(node("a"), node("b"))
     # The first list may come from a cache that is a moment behind.
-    await asyncio.sleep(0.2)
+    await eventually(lambda: len(cluster.api.call("GET", f"{NODES_PATH}?resourceVersion=0")["items"]) == 2)
     async with informing(cluster.kubeconfig, kind) as (informer, batches):
         assert [sorted(batch) for batch in batches] == [[(None, "a"), (None, "b")]]
         cluster.api.call("PATCH", f"{NODES_PATH}/a", {"metadata": {"annotations": {"unused": "1"}}})
@@ -82,7 +82,7 @@ async def test_resumes_after_a_cut_without_listing_again(cluster, tmp_path, kind
             await eventually(lambda: informer.outage)
             cluster.api.create(node("missed"))
             proxy.refusing = False
-            await eventually(lambda: informer.outage is None)
+            await eventually(lambda: informer.outage is None and "missed" in informer.objects)
             assert (flat(batches), informer.lists) == ([(None, "missed")], 1)
 
 

@@ -24,8 +24,8 @@ def test_listens_at_once_and_is_unavailable_until_synced(cluster, serve, tmp_pat
 
 def test_a_quiet_cluster_is_not_stale(cluster, serve):
     cluster.api.create(node())
-    peer = Peer(serve("--kubeconfig", cluster.kubeconfig, "--max-staleness", 1).address)
-    seen, until = set(), time.monotonic() + 3.5
+    peer = Peer(serve("--kubeconfig", cluster.kubeconfig, "--max-staleness", 3).address)
+    seen, until = set(), time.monotonic() + 7
     while time.monotonic() < until:
         seen.add(peer.cpu())
         time.sleep(0.01)

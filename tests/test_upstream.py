@@ -76,7 +76,7 @@ async def test_notifies_after_each_reconnect_though_the_plugin_never_greets():
 
 async def test_a_hung_upstream_costs_one_deadline_and_is_then_left_alone():
     with Plugin(pool(cpu="1")) as plugin:
-        async with ExternalMonitor(plugin.address, timeout=0.5) as monitor:
+        async with ExternalMonitor(plugin.address, timeout=2) as monitor:
             await monitor.read("rome")
             plugin.awake.clear()
             assert [only_pool(await monitor.read("rome")) for _ in range(3)] == [{"cpu": "1"}] * 3
@@ -113,12 +113,12 @@ async def test_a_reply_that_cannot_be_read_is_unknown_and_not_zero():
 
 async def test_an_upstream_that_fails_for_one_peer_goes_stale_for_that_peer():
     with Plugin(pool(cpu="1")) as plugin:
-        async with ExternalMonitor(plugin.address, max_staleness=0.3) as monitor:
+        async with ExternalMonitor(plugin.address, max_staleness=1.5) as monitor:
             await monitor.read("rome")
             plugin.refusal = grpc.StatusCode.UNKNOWN
             await monitor.read("rome")
             plugin.refusal = None
-            await asyncio.sleep(0.3)
+            await asyncio.sleep(1.5)
             await monitor.read("oslo")
             plugin.refusal = grpc.StatusCode.UNKNOWN
             await monitor.read("oslo")

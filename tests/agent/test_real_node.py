@@ -112,7 +112,7 @@ def test_memory_pressure_evicts_the_right_borrower_and_no_other_with_no_server_r
 
     tree.run(owner, mib=1200)
     assert wait_for(lambda: terminating(cluster)) == {"large": 15}
-    assert taints(cluster) == ["theirs", EVICTING_TAINT]
+    wait_for(lambda: taints(cluster) == ["theirs", EVICTING_TAINT])
     wait_for(lambda: stored_node(cluster)["status"]["allocatable"][BATCH_MEMORY] == "0")
     time.sleep(2)
     processes["large"].kill()

@@ -58,6 +58,11 @@ def reaches(api, name, reason, resources=None):
     return found["message"]
 
 
+def has_seen_one(controller, resource):
+    """Each kind comes by a watch of its own, in no fixed order."""
+    wait_for(lambda: controller.metric(f'informer_objects{{resource="{resource}"}}') == 1)
+
+
 def granted(api, name, cpu, **options):
     create_slice(api, name, {"cpu": cpu}, **options)
     reaches(api, name, "Granted", {"cpu": cpu})
@@ -103,13 +108,14 @@ def test_a_peer_that_fully_uses_its_first_slice_cannot_have_that_again_and_is_no
 
 
 def test_growing_needs_room_and_a_full_cluster_shrinks_nothing(api, start):
-    start()
+    controller = start()
     granted(api, "s", "4")
     ask(api, "s", cpu="9")
     assert "9 asked, 8 available" in reaches(api, "s", "EarlierGrantKept", {"cpu": "4"})
     ask(api, "s", cpu="6000m")
     reaches(api, "s", "Granted", {"cpu": "6"})
     api.create(pod("local", {"cpu": "8"}))
+    has_seen_one(controller, "pods")
     denied(api, "late", "1", peer="milan")
     reaches(api, "s", "Granted", {"cpu": "6"})
     ask(api, "s", cpu="2")
@@ -258,9 +264,10 @@ def test_an_odd_slice_holds_up_no_other(api, start):
 
 
 def test_cordoned_and_drained_tenants_are_respected(api, start):
-    start()
+    controller = start()
     granted(api, "held", "2")
     put_tenant(api, "rome", "Cordoned")
+    has_seen_one(controller, "tenants")
     granted(api, "other", "1", peer="milan")
     create_slice(api, "new", {"cpu": "1"})
     by_liqo = {"type": "Resources", "status": "Denied", "reason": "ByLiqo", "message": "no"}
@@ -325,9 +332,11 @@ def test_twenty_slices_at_once_never_hold_more_than_the_offer_though_the_leader_
                 if "resources" in each
             )
             assert held <= 15
-            if held:
+            if held and leader.child.poll() is None:
                 leader.kill()
-            if sum(bool(condition(each)) for each in states.values()) == 20:
+                # So that the standby has work even if the leader was quick.
+                create_slice(api, "late", {"cpu": "1"})
+            if sum(bool(condition(each)) for each in states.values()) == 21:
                 break
     assert held == 15
     assert standby.metric('slice_decisions_total{reason="InsufficientResources"}') is not None
