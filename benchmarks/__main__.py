@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import agent, cluster, policy, qos, scale, slo
+from benchmarks import admission, agent, cluster, policy, qos, scale, slo
 
 BENCHMARKS = {
     "cluster": cluster.run,
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "agent": agent.run,
     "slo": slo.run,
     "qos": qos.run,
+    "admission": admission.run,
     "scale": scale.run,
 }
 

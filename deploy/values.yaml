@@ -15,9 +15,11 @@ server:
   tls:
     # A Secret with tls.crt, tls.key and ca.crt, for the name resourcereader.NAMESPACE.svc. It adds port 6443.
     secretName: ""
-    keepPlaintext: true        # port 6001, which Liqo 0.10 needs
+    # Port 6001, which Liqo 0.10 needs and which asks for no certificate. Unset, it stays open; with
+    # requireClientCertificates you must choose.
+    keepPlaintext: null
     requireClientCertificates: false
-    operators: []
+    operators: []              # names in certificates that may read for any peer, the slice controller's among them
   extraArgs: []
   resources:
     # Enough for 500 nodes. At 5,000 with an agent on each, request a core and 512Mi.
@@ -28,7 +30,7 @@ server:
 
 agent:
   enabled: true
-  dryRun: false
+  dryRun: false                # changes nothing, so it also leaves in place what an earlier agent did
   # The first step of uninstalling: every agent undoes what it did, and is ready once nothing is left.
   standDown: false
   # Volcano's colocation-config. If it is empty, the ConfigMap is left to you.
@@ -39,8 +41,12 @@ agent:
   # Its folders with secrets and sockets, which are covered up. Each must exist on every node.
   kubeletHidden: [pods, pki, plugins, plugins_registry, pod-resources, device-plugins]
   resctrl: false               # mounts /sys/fs/resctrl, and uses the host's PID namespace
-  systemConfig: false          # mounts /proc/sys/vm, /proc/sys/kernel, /sys/kernel/mm and /sys/kernel/debug
-  admissionPolicy: true        # holds each agent to its own node and that node's pods
+  # Mounted writable for system-config. /proc/sys/vm serves the mainline fields. The others take /sys/kernel/mm,
+  # /sys/kernel/debug and /proc/sys/kernel, and whoever can write the last is root on the host.
+  systemConfigPaths: []
+  admissionPolicies:
+    ownNode: true              # an agent may change only its own node
+    ownPods: true              # and evict only its pods; see docs/install.md for the cost
   tlsSecretName: ""            # a client certificate, if the server requires one
   seLinuxOptions: {}           # {type: spc_t} where SELinux is enforcing
   priorityClassName: system-node-critical

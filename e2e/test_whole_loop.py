@@ -215,6 +215,7 @@ def test_the_whole_loop(lab):
     lab.helm("upgrade", "resourcereader", CHART, "--reuse-values", "--set", "agent.standDown=true")
     assert lab.kubectl("-n", NAMESPACE, "rollout", "status", "daemonset/resourcereader-agent").returncode == 0
     lab.helm("uninstall", "resourcereader")
+    assert lab.kubectl("delete", "nodeslos", "--all").returncode == 0
     until(lambda: not api.call("GET", OUR_PODS)["items"])
     api.call("PATCH", NODE, {"metadata": {"labels": dict.fromkeys(OPT_IN, "false")}})
     assert lab.node_state() == untouched_node

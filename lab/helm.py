@@ -3,15 +3,18 @@
 import json
 import os
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 
-from lab.cluster import Object
+from lab.cluster import Cluster, Object
+from lab.objects import pod
 from lab.programs import program
 
 CHART = Path(__file__).resolve().parent.parent / "deploy"
 NAMESPACE = "resourcereader"
+OURS = f"/api/v1/namespaces/{NAMESPACE}"
 
 
 class Helm:
@@ -39,3 +42,13 @@ class Helm:
             for each in yaml.safe_load_all(self("template", "resourcereader", CHART, values=values))
             if each
         ]
+
+
+def token_of(cluster: Cluster, account: str, *, audiences: Sequence[str] = ()) -> str:
+    """As the kubelet would project it into one of the chart's pods on the node `a`."""
+    made = pod(account, serviceAccountName=account)
+    cluster.api.send("POST", f"{OURS}/pods", made | {"metadata": {"name": account}})
+    spec = {"audiences": audiences, "boundObjectRef": {"kind": "Pod", "apiVersion": "v1", "name": account}}
+    return str(
+        cluster.api.call("POST", f"{OURS}/serviceaccounts/{account}/token", {"spec": spec})["status"]["token"]
+    )

@@ -46,7 +46,8 @@ class KubeActions:
         eviction = {
             "apiVersion": self._eviction_version,
             "kind": "Eviction",
-            "metadata": {"name": pod.name, "namespace": pod.namespace},
+            # The chart's admission policy asks for the label.
+            "metadata": {"name": pod.name, "namespace": pod.namespace, "labels": {AGENT_LABEL: "true"}},
             "deleteOptions": {"gracePeriodSeconds": grace_seconds, "preconditions": {"uid": pod.uid}},
         }
         path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}/eviction"

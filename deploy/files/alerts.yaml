@@ -2,6 +2,13 @@
 groups:
   - name: resourcereader
     rules:
+      - alert: ResourceReaderNoServer
+        # Not `absent`, which would also fire where the server is switched off.
+        expr: max(present_over_time(resourcereader_ready[1d])) unless max(resourcereader_ready == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No server is ready, so peers keep offers that may no longer hold
       - alert: ResourceReaderStaleCache
         expr: resourcereader_informer_stale_seconds > 60
         for: 1m

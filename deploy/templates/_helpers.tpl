@@ -68,6 +68,10 @@ spec:
   template:
     metadata:
       labels: {{- include "resourcereader.selector" $component | nindent 8 }}
+      {{- if (index . 2).config }}
+      # A deleted ConfigMap stays in force until a restart, which the loss of this annotation brings about.
+      annotations: {resourcereader.io/configured: "true"}
+      {{- end }}
     spec:
       {{- include "resourcereader.pod" . | nindent 6 }}
       securityContext:
@@ -105,8 +109,9 @@ affinity:
 
 {{- define "resourcereader.container" -}}
 {{- $root := index . 0 -}}
+{{- $tag := $root.Values.image.tag | default $root.Chart.AppVersion -}}
 name: {{ index . 1 }}
-image: {{ printf "%s:%v" $root.Values.image.repository ($root.Values.image.tag | default $root.Chart.AppVersion) | quote }}
+image: {{ printf "%s:%v" $root.Values.image.repository (kindIs "string" $tag | ternary $tag (int64 $tag)) | quote }}
 imagePullPolicy: {{ $root.Values.image.pullPolicy }}
 resources: {{ toJson (index . 2).resources }}
 securityContext:

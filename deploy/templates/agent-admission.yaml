@@ -1,5 +1,6 @@
-{{- if and .Values.agent.enabled .Values.agent.admissionPolicy }}
-{{- range $part := list "node" "pods" }}
+{{- if .Values.agent.enabled }}
+{{- $on := .Values.agent.admissionPolicies }}
+{{- range $part := concat ($on.ownNode | ternary (list "node") list) ($on.ownPods | ternary (list "evictions" "pods") list) }}
 {{- $name := print "resourcereader-agent-own-" $part }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -10,6 +11,10 @@ spec:
   matchConditions:
     - name: is-an-agent
       expression: request.userInfo.username == 'system:serviceaccount:{{ $.Release.Namespace }}:resourcereader-agent'
+    {{- if eq $part "pods" }}
+    - name: is-the-victim
+      expression: params.metadata.name == request.name
+    {{- end }}
   variables:
     - name: node
       expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
@@ -43,16 +48,25 @@ spec:
           taint.key != 'volcano.sh/offline-job-evicting' || taint.effect != 'NoSchedule')
       message: an agent may add and remove only its own taint
       reason: Forbidden
-  {{- else }}
-  # An Eviction does not say where its pod runs, so each pod of its namespace is a parameter in turn.
-  paramKind: {apiVersion: v1, kind: Pod}
+  {{- else if eq $part "evictions" }}
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction]}
   validations:
-    - expression: >-
-        variables.node != '' &&
-        (params.metadata.name != request.name || params.spec.?nodeName.orValue('') == variables.node)
+    - expression: variables.node != '' && 'resourcereader.io/agent' in object.metadata.?labels.orValue({})
+      message: an agent may evict only with its node's token, and with its label on the Eviction
+      reason: Forbidden
+  {{- else }}
+  # An Eviction does not say where its pod runs, so each pod of its namespace is a parameter in turn.
+  # That is slow, and match conditions come too late to spare other people's evictions. The label does.
+  paramKind: {apiVersion: v1, kind: Pod}
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: resourcereader.io/agent, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction]}
+  validations:
+    - expression: params.spec.?nodeName.orValue('') == variables.node
       message: an agent may evict only the pods of its own node
       reason: Forbidden
   {{- end }}

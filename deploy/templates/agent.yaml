@@ -3,10 +3,8 @@
 {{- $self := list . "agent" $agent }}
 {{- $dialsTls := and .Values.server.enabled .Values.server.tls.secretName }}
 {{- $readOnly := list "/proc/stat" "/proc/meminfo" "/proc/cpuinfo" "/sys/devices/system" }}
-{{- $writable := list "/sys/fs/cgroup" }}
-{{- if $agent.systemConfig }}
-{{- $writable = concat $writable (list "/proc/sys/vm" "/proc/sys/kernel" "/sys/kernel/mm" "/sys/kernel/debug") }}
-{{- else }}
+{{- $writable := prepend $agent.systemConfigPaths "/sys/fs/cgroup" }}
+{{- if not (has "/proc/sys/kernel" $writable) }}
 {{- $readOnly = append $readOnly "/proc/sys/kernel/random/boot_id" }}
 {{- end }}
 {{- if $agent.resctrl }}
@@ -71,7 +69,13 @@ spec:
             - {name: tls, mountPath: /etc/resourcereader/tls, readOnly: true}
             {{- end }}
             {{- range $index, $path := $paths }}
-            - {name: host-{{ $index }}, mountPath: {{ print "/host" $path | quote }}, readOnly: {{ not (has $path $writable) }}}
+            - name: host-{{ $index }}
+              mountPath: {{ print "/host" $path | quote }}
+              readOnly: {{ not (has $path $writable) }}
+              {{- if eq $path $agent.kubeletDir }}
+              # Or this pod would keep other pods' volumes mounted after they have gone.
+              mountPropagation: HostToContainer
+              {{- end }}
             {{- end }}
             {{- range empty $agent.kubeletDir | ternary (list) $agent.kubeletHidden }}
             - {name: cover, mountPath: {{ printf "/host%s/%s" $agent.kubeletDir . | quote }}, readOnly: true}

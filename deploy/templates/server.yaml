@@ -1,7 +1,14 @@
 {{- if .Values.server.enabled }}
 {{- $self := list . "server" .Values.server }}
 {{- $tls := .Values.server.tls }}
-{{- $plaintext := or (not $tls.secretName) $tls.keepPlaintext }}
+{{- $chosen := kindIs "bool" $tls.keepPlaintext }}
+{{- $plaintext := or (not $chosen) $tls.keepPlaintext }}
+{{- if and (not $tls.secretName) (or $tls.requireClientCertificates (not $plaintext)) }}
+{{- fail "server.tls.secretName is empty, so the server would serve plaintext alone" }}
+{{- end }}
+{{- if and $tls.requireClientCertificates (not $chosen) }}
+{{- fail "port 6001 asks for no certificate: set server.tls.keepPlaintext to false, or to true if Liqo 0.10 needs it" }}
+{{- end }}
 {{- include "resourcereader.account" (list . "server") }}
 {{- include "resourcereader.grant" (list . "resourcereader-server" "" "" (include "resourcereader.serverRules" .)) }}
 {{- include "resourcereader.deployment" $self }}

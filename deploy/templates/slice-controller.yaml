@@ -4,6 +4,9 @@
 {{- $account := "resourcereader-slice-controller" }}
 {{- $dials := and .Values.server.enabled .Values.agent.enabled }}
 {{- $dialsTls := and $dials .Values.server.tls.secretName }}
+{{- if and $dialsTls .Values.server.tls.requireClientCertificates (not .Values.server.tls.operators) }}
+{{- fail "the slice controller reads for every peer: put the name in its certificate in server.tls.operators" }}
+{{- end }}
 {{- include "resourcereader.account" (list . "slice-controller") }}
 {{- include "resourcereader.grant" (list . $account "" "" (include "resourcereader.sliceRules" .)) }}
 {{- include "resourcereader.grant" (list . $account "" .Release.Namespace (include "resourcereader.leaseRules" (print $account "-" $values.className))) }}

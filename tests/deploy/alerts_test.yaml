@@ -3,6 +3,8 @@ evaluation_interval: 1m
 tests:
   - interval: 1m
     input_series:
+      - {series: 'resourcereader_ready{instance="a"}', values: 1 1 stale}
+      - {series: 'resourcereader_ready{instance="b"}', values: 1x10 stale}
       - {series: 'resourcereader_informer_stale_seconds{instance="a", resource="pods"}', values: 0 0 30 90 150 210 0}
       - {series: 'resourcereader_informer_stale_seconds{instance="b", resource="pods"}', values: 0 70 0 0 30 0 0}
       - {series: 'resourcereader_agents{instance="a", state="silent"}', values: 0 3 3 0 2x20}
@@ -17,6 +19,12 @@ tests:
       - {series: 'resourcereader_agent_write_failures_total{instance="a", strategy="BatchResource"}', values: 0+60x24}
       - {series: 'resourcereader_agent_strategy_failures_total{instance="a", strategy="CPUBurst"}', values: 0 5x23}
     alert_rule_test:
+      - {alertname: ResourceReaderNoServer, eval_time: 10m}
+      - alertname: ResourceReaderNoServer
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No server is ready, so peers keep offers that may no longer hold"}
       - {alertname: ResourceReaderStaleCache, eval_time: 2m}
       - alertname: ResourceReaderStaleCache
         eval_time: 5m

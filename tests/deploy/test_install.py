@@ -13,12 +13,13 @@ from prometheus_client.parser import text_string_to_metric_families
 from lab.cgroups import folder_of
 from lab.cluster import NODES, PODS, Cluster
 from lab.crds import DEFINITIONS, NODE_SLO_CRD, NODE_SLOS, install_crd, remove_crd
-from lab.helm import CHART, NAMESPACE, Helm
+from lab.helm import CHART, NAMESPACE, OURS, Helm, token_of
 from lab.lending import batch, create_pod, lending_node, running_pod
 from lab.liqo import create_slice, install_liqo_crds, slice_path
 from lab.objects import node, pod
 from lab.processes import free_port, wait_for
 from lab.server import Daemon
+from resourcereader.live_reports import AGENT_LABEL
 from resourcereader.resources import BATCH_CPU
 from resourcereader_agent.objects import EVICTING_TAINT
 from tests.agent.conftest import tree
@@ -27,7 +28,6 @@ from tests.support import Peer
 
 __all__ = ["tree"]
 
-OURS = f"/api/v1/namespaces/{NAMESPACE}"
 CRD = "nodeslos.slo.koordinator.sh"
 VALUES = {
     "sliceController": {"enabled": True},
@@ -50,15 +50,6 @@ def cluster(installed):
     yield installed
     installed.api.call("DELETE", f"{OURS}/pods?gracePeriodSeconds=0")
     installed.api.clear()
-
-
-def token_of(cluster, account, *, on="a", audiences=()):
-    """As the kubelet would project it."""
-    made = pod(f"{account}-{on}", on=on, serviceAccountName=account)
-    cluster.api.send("POST", f"{OURS}/pods", made | {"metadata": {"name": made["metadata"]["name"]}})
-    bound = {"kind": "Pod", "apiVersion": "v1", "name": made["metadata"]["name"]}
-    request = {"spec": {"audiences": audiences, "boundObjectRef": bound}}
-    return cluster.api.call("POST", f"{OURS}/serviceaccounts/{account}/token", request)["status"]["token"]
 
 
 @pytest.fixture
@@ -187,18 +178,20 @@ def test_an_agent_is_held_to_its_own_node_and_its_pods(cluster):
         assert reply.ok or "an agent may" in reply.text, reply.text
         return reply.ok
 
-    def may_evict(name):
+    def may_evict(name, label=AGENT_LABEL):
+        metadata = {"name": name, "labels": {label: "true"}}
         return allowed(
             "POST",
             f"{PODS}/{name}/eviction",
-            {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}},
+            {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata},
         )
 
     lending = {
-        "metadata": {"labels": {"resourcereader.io/agent": "true"}},
+        "metadata": {"labels": {AGENT_LABEL: "true"}},
         "status": {"allocatable": {BATCH_CPU: "5"}},
     }
     wait_for(lambda: not allowed("PATCH", f"{NODES}/b/status", lending) and not may_evict("theirs"))
+    wait_for(lambda: not may_evict("theirs", label="other"))
     assert allowed("PATCH", f"{NODES}/a/status", lending)
     assert allowed("PATCH", f"{NODES}/a", {"spec": {"taints": [taint]}})
     assert (may_evict("mine"), may_evict("unbound")) == (True, False)

@@ -12,12 +12,13 @@ from lab.helm import CHART, Helm
 from resourcereader.cli import resourcereader
 from tests.support import run_cli
 
+MUTUAL_TLS = {"secretName": "tls", "requireClientCertificates": True}
 EVERYTHING = {
-    "server": {"tls": {"secretName": "tls", "requireClientCertificates": True, "operators": ["slices"]}},
+    "server": {"tls": MUTUAL_TLS | {"keepPlaintext": False, "operators": ["slices"]}},
     "agent": {
         "tlsSecretName": "agent",
         "resctrl": True,
-        "systemConfig": True,
+        "systemConfigPaths": ["/proc/sys/vm", "/proc/sys/kernel"],
         "config": {"globalConfig": {}},
     },
     "sliceController": {"enabled": True, "tlsSecretName": "slices"},
@@ -58,11 +59,28 @@ def test_every_part_can_be_switched_off(helm):
         ({"policy": {"shares": 80}}, "shares"),
         ({"sliceController": {"className": "default"}}, "className"),
         ({"server": EVERYTHING["server"]}, "set tlsSecretName"),
+        ({"server": {"tls": {"requireClientCertificates": True}}}, "would serve plaintext alone"),
+        ({"server": {"tls": {"keepPlaintext": False}}}, "would serve plaintext alone"),
+        ({"server": {"tls": MUTUAL_TLS}, "agent": {"enabled": False}}, "set server.tls.keepPlaintext"),
+        (EVERYTHING | {"server": {"tls": MUTUAL_TLS | {"keepPlaintext": True}}}, "server.tls.operators"),
     ],
 )
 def test_a_wrong_value_is_refused(helm, values, complaint):
     with pytest.raises(RuntimeError, match=complaint):
         helm.rendered(values)
+
+
+def test_a_tag_may_be_a_bare_number(helm):
+    (container,) = pod_specs(helm.rendered({"image": {"tag": 20261225}}))["agent"]["containers"]
+    assert container["image"] == "resourcereader:20261225"
+
+
+def test_removing_the_slo_config_restarts_the_controller_and_changing_it_does_not(helm):
+    def template(config):
+        objects = helm.rendered({"server": {"enabled": False}, "sloController": {"config": config}})
+        return next(each["spec"]["template"] for each in objects if each["kind"] == "Deployment")
+
+    assert template({"system-config": "{}"}) == template({"cpu-burst-config": "{}"}) != template({})
 
 
 def test_no_role_has_a_wildcard_or_reaches_secrets(helm):
