@@ -166,7 +166,7 @@ def test_the_whole_loop(lab):
             "resource-threshold-config": {"clusterStrategy": limits},
             "resource-qos-config": {"clusterStrategy": {"beClass": {"cpuQOS": {"enable": True}}}},
         }
-        lab.helm.install({"sloController": {"config": config}}, "--reuse-values")
+        lab.helm.install({"sloController": {"config": config}}, "--reuse-values", "--wait")
         api.call("PATCH", NODE, {"metadata": {"labels": OPT_IN}})
         offers = Inbox(client.watch("rome"))
         idle_offer = next_offer(offers, lambda lent: lent >= 400 * cores)

@@ -63,6 +63,10 @@ kind: Deployment
 metadata: {{- include "resourcereader.metadata" (list $root (print "resourcereader-" $component)) | nindent 2 }}
 spec:
   replicas: {{ (index . 2).replicas }}
+  {{- if gt (int (index . 2).replicas) 1 }}
+  # A cluster that is fully reserved has no room for one more.
+  strategy: {rollingUpdate: {maxUnavailable: 1}}
+  {{- end }}
   selector:
     matchLabels: {{- include "resourcereader.selector" $component | nindent 6 }}
   template:
