@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from lab.cluster import Cluster
 from lab.programs import MissingProgramError, program
 from lab.server import Daemon, Server
+from resourcereader_server.announcer import ANNOUNCE_INTERVAL
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -79,7 +81,12 @@ def serve(tmp_path):
         def start(*flags, ready=True, port=None):
             server = stack.enter_context(Server(tmp_path, *flags, port=port))
             started.append(server)
-            server.wait_until_ready() if ready else server.wait_until_listening()
+            if ready:
+                server.wait_until_ready()
+                # Its first offer is announced up to this much later, and would pass for a test's own change.
+                time.sleep(ANNOUNCE_INTERVAL)
+            else:
+                server.wait_until_listening()
             return server
 
         yield start
