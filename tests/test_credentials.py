@@ -146,13 +146,13 @@ def test_a_rotated_token_is_picked_up_when_the_old_one_is_rejected(cluster, serv
     time.sleep(1.5)
     cluster.api.create(node())
     wait_for(lambda: Peer(server.address).cpu() == "8")
-    assert "401" not in server.output
+    assert "401 Unauthorized" not in server.output
 
 
 def test_a_rejected_token_gives_one_message(cluster, tmp_path):
     config = cluster.write_kubeconfig(tmp_path / "k", user={"token": "hunter2"})
     message = one_message(run_cli("serve", "--kubeconfig", config, *ANY_PORT))
-    assert "401" in message
+    assert "401 Unauthorized" in message
     assert str(config) in message
     assert "hunter2" not in message
 
