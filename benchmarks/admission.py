@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-import requests
-
 from benchmarks.report import Figure, note
 from benchmarks.workload import busy_pod
 from lab.bulk import copy_pods
@@ -48,13 +46,6 @@ def _eviction_ms(cluster: Cluster, token: str, labels: dict[str, str]) -> float:
         "kind": "Eviction",
         "metadata": {"name": "victim", "labels": labels},
     }
-    with requests.Session() as session:
-        session.trust_env, session.verify = False, str(cluster.folder / "ca.crt")
-        reply = session.post(
-            f"{cluster.api.url}{PODS}/victim/eviction?dryRun=All",
-            json=eviction,
-            headers={"Authorization": f"Bearer {token}"},
-            timeout=60,
-        )
+    reply = cluster.api.send("POST", f"{PODS}/victim/eviction?dryRun=All", eviction, token=token)
     reply.raise_for_status()
     return 1000 * reply.elapsed.total_seconds()

@@ -9,7 +9,7 @@ import pytest
 from lab.cgroups import folder_of, settings_under
 from lab.cluster import NODES, PODS, Cluster
 from lab.contained import NODE_NAME
-from lab.helm import CHART, NAMESPACE, Helm
+from lab.helm import CHART, NAMESPACE, OURS, Helm
 from lab.images import OUR_IMAGE, archive_of
 from lab.lending import OPT_IN, batch
 from lab.liqo import create_slice, install_liqo_crds, slice_path
@@ -26,7 +26,7 @@ from tests.support import Inbox
 
 CGROUPS = Path("/sys/fs/cgroup")
 NODE = f"{NODES}/{NODE_NAME}"
-OUR_PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
+OUR_PODS = f"{OURS}/pods"
 HEADROOM_PERCENT = 10
 SPIN = "while True: pass"
 BUSY = """

@@ -3,7 +3,7 @@
 import json
 import secrets
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -77,17 +77,30 @@ class ApiServer:
         except requests.ConnectionError:
             return False
 
-    def send(self, method: str, path: str, body: Object | None = None) -> requests.Response:
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        return self._session.request(
-            method, self.url + path, json=body, headers={"Content-Type": kind}, timeout=120
-        )
+    def send(
+        self, method: str, path: str, body: Object | None = None, *, token: str = ""
+    ) -> requests.Response:
+        """As the administrator, or as the holder of `token`."""
+        headers = {
+            "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json"
+        }
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        return self._session.request(method, self.url + path, json=body, headers=headers, timeout=120)
 
     def call(self, method: str, path: str, body: Object | None = None) -> Object:
         response = self.send(method, path, body)
         if not response.ok:
             raise RuntimeError(f"{method} {path}: {response.status_code} {response.text}")
         return dict(response.json())
+
+    def projected_token(self, account_path: str, pod_name: str, audiences: Sequence[str]) -> str:
+        """As the kubelet would ask for it: bound to a pod, and so to that pod's node."""
+        spec = {
+            "audiences": audiences,
+            "boundObjectRef": {"kind": "Pod", "apiVersion": "v1", "name": pod_name},
+        }
+        return str(self.call("POST", f"{account_path}/token", {"spec": spec})["status"]["token"])
 
     def watch(self, path: str) -> Iterator[bytes]:
         return self._session.get(self.url + path, stream=True).iter_lines(chunk_size=1 << 20)

@@ -48,7 +48,4 @@ def token_of(cluster: Cluster, account: str, *, audiences: Sequence[str] = ()) -
     """As the kubelet would project it into one of the chart's pods on the node `a`."""
     made = pod(account, serviceAccountName=account)
     cluster.api.send("POST", f"{OURS}/pods", made | {"metadata": {"name": account}})
-    spec = {"audiences": audiences, "boundObjectRef": {"kind": "Pod", "apiVersion": "v1", "name": account}}
-    return str(
-        cluster.api.call("POST", f"{OURS}/serviceaccounts/{account}/token", {"spec": spec})["status"]["token"]
-    )
+    return cluster.api.projected_token(f"{OURS}/serviceaccounts/{account}", account, audiences)

@@ -41,10 +41,7 @@ def agent_token(
     cluster.api.send("POST", ACCOUNTS, {"metadata": {"name": account}})
     name = f"{account}-{node_name}-{audience}"
     cluster.api.create(pod(name, on=node_name, serviceAccountName=account))
-    spec = {"audiences": [audience], "boundObjectRef": {"kind": "Pod", "apiVersion": "v1", "name": name}}
-    (folder / name).write_text(
-        cluster.api.call("POST", f"{ACCOUNTS}/{account}/token", {"spec": spec})["status"]["token"]
-    )
+    (folder / name).write_text(cluster.api.projected_token(f"{ACCOUNTS}/{account}", name, [audience]))
     return folder / name
 
 

@@ -6,7 +6,6 @@ import re
 from contextlib import ExitStack
 
 import pytest
-import requests
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -166,15 +165,10 @@ def test_every_component_does_its_job_under_its_own_account_and_standing_down_un
 def test_an_agent_is_held_to_its_own_node_and_its_pods(cluster):
     taint = {"key": EVICTING_TAINT, "effect": "NoSchedule"}
     cluster.api.create(node("a"), node("b"), pod("mine"), pod("theirs", on="b"), pod("unbound", on=None))
-    headers = {"Authorization": f"Bearer {token_of(cluster, 'resourcereader-agent')}"}
+    token = token_of(cluster, "resourcereader-agent")
 
     def allowed(method, path, body):
-        kind = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else {}
-        with requests.Session() as session:
-            session.trust_env, session.verify = False, str(cluster.folder / "ca.crt")
-            reply = session.request(
-                method, f"{cluster.api.url}{path}?dryRun=All", json=body, headers=headers | kind
-            )
+        reply = cluster.api.send(method, f"{path}?dryRun=All", body, token=token)
         assert reply.ok or "an agent may" in reply.text, reply.text
         return reply.ok
 
