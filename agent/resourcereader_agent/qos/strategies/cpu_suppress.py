@@ -107,7 +107,8 @@ class CpuSuppress(BuiltIn):
             falling = current is None or quota < current or self._lifted is None
             folders = files.cgroups.below("cpu", group) if falling else self._lifted or ()
             self._lifted = tuple(folder for folder in folders if self._own_quota(folder) > quota)
-            reason, owners = "its quota is above the group's", self._owners(self._lifted)
+            reason = "its quota is above the group's"
+            owners = self._owners(self._lifted) if self._lifted else {}
             updates += [Update(owner, QUOTA, folder, None, reason) for folder, owner in owners.items()]
         self._writer.reconcile(updates, direct={update.folder for update in updates}, seize=True)
 
