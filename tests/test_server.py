@@ -118,7 +118,7 @@ def test_a_port_with_no_host_is_served_over_both_ip_families(snapshot):
     ) as server:
         wait_for(lambda: "serving gRPC" in server.output and "serving HTTP" in server.output)
         for host in ("127.0.0.1", "[::1]"):
-            assert wait_for(lambda host=host: Peer(f"{host}:{grpc_port}").cpu())
+            wait_for(lambda host=host: Peer(f"{host}:{grpc_port}").cpu() == "8")
             with closing(HTTPConnection(f"{host}:{http_port}")) as connection:
                 connection.request("GET", "/healthz")
                 assert connection.getresponse().status == 200
