@@ -12,6 +12,7 @@ from lab.crds import remove_crd
 from lab.liqo import API, AUTHENTICATED, GROUP, create_slice, install_liqo_crds, put_tenant, slice_path
 from lab.objects import node, pod
 from lab.processes import wait_for
+from lab.proxy import Proxy
 from lab.writes import writes_to
 from resourcereader import Quantity
 from resourcereader.resources import BATCH_CPU
@@ -313,11 +314,20 @@ def test_batch_resources_follow_the_server_and_ordinary_ones_stay(api, start):
             reaches(api, "old", "Granted", {"cpu": "1", BATCH_CPU: old})
 
 
-def test_twenty_slices_at_once_never_hold_more_than_the_offer_though_the_leader_is_killed(api, start):
+@pytest.fixture
+def slow_kubeconfig(api, cluster, tmp_path):
+    """Twenty grants take seconds by this route, so that a kill can fall among them."""
+    with Proxy(api.port, bytes_per_second=15_000) as proxy:
+        yield cluster.write_kubeconfig(tmp_path / "slow", port=proxy.port)
+
+
+def test_twenty_slices_at_once_never_hold_more_than_the_offer_though_the_leader_is_killed(
+    api, start, slow_kubeconfig
+):
     api.call("PATCH", f"{NODES}/a/status", {"status": {"allocatable": {"cpu": "15"}}})
-    leader = start("--lease-seconds", 3)
+    leader = start("--lease-seconds", 5, kubeconfig=slow_kubeconfig)
     wait_for(lambda: leader.metric("leader"))
-    standby = start("--lease-seconds", 3)
+    standby = start("--lease-seconds", 5)
     version = api.call("GET", slice_path())["metadata"]["resourceVersion"]
     states = {}
     with ThreadPoolExecutor(20) as threads:
@@ -334,12 +344,10 @@ def test_twenty_slices_at_once_never_hold_more_than_the_offer_though_the_leader_
             assert held <= 15
             if held and leader.child.poll() is None:
                 leader.kill()
-                # So that the standby has work even if the leader was quick.
-                create_slice(api, "late", {"cpu": "1"})
-            if sum(bool(condition(each)) for each in states.values()) == 21:
+            if sum(bool(condition(each)) for each in states.values()) == 20:
                 break
     assert held == 15
-    assert standby.metric('slice_decisions_total{reason="InsufficientResources"}') is not None
+    assert 0 < standby.metric('slice_decisions_total{reason="Granted"}') < 15
 
     before = writes_to(api, "resourceslices")
     standby.child.terminate()
