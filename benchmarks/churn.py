@@ -10,7 +10,7 @@ from pathlib import Path
 import requests
 
 from benchmarks.read_load import read_latencies
-from benchmarks.report import Figure, percentiles_ms
+from benchmarks.report import Figure, note, percentiles_ms, stolen_ms
 from benchmarks.workload import PEERS
 from lab.processes import Process, free_port, wait_for
 from lab.server import Server
@@ -37,12 +37,10 @@ def under_churn(recording: Path) -> Iterator[Figure]:
 
 
 def _measure(server: Server, control: Callable[[str], object]) -> Iterator[Figure]:
-    yield _latency(
-        "ReadResources with no events", list(read_latencies(server.port, _PEERS, _for(5))), target=False
-    )
+    yield _latency("ReadResources with no events", _reads(server, _for(5)), target=False)
     control("/pace/1000")
     before = server.metric(_EVENTS) or 0
-    latencies = list(read_latencies(server.port, _PEERS, _for(SECONDS)))
+    latencies = _reads(server, _for(SECONDS))
     yield _latency(
         f"ReadResources at {((server.metric(_EVENTS) or 0) - before) / SECONDS:,.0f} events/s", latencies
     )
@@ -52,7 +50,7 @@ def _measure(server: Server, control: Callable[[str], object]) -> Iterator[Figur
     for _ in range(RELISTS):
         relisting = _until_current_again(server)
         control("/expire")
-        latencies += read_latencies(server.port, _PEERS, relisting)
+        latencies += _reads(server, relisting)
         time.sleep(1)
     yield _latency("ReadResources during a relist", latencies)
 
@@ -66,6 +64,13 @@ def _measure(server: Server, control: Callable[[str], object]) -> Iterator[Figur
     yield Figure("Watch events on one core", f"{rate:,.0f}/s", "10,000/s", met=rate >= 10_000)
     peak = server.memory_mib()
     yield Figure("Peak memory through events and relists", f"{peak:.0f} MiB", "200 MiB", met=peak <= 200)
+
+
+def _reads(server: Server, going_on: Callable[[], bool]) -> list[float]:
+    stolen_before = stolen_ms()
+    latencies = list(read_latencies(server.port, _PEERS, going_on))
+    note(f"{percentiles_ms(latencies)[0]}; the hypervisor took {stolen_ms() - stolen_before} ms")
+    return latencies
 
 
 def _until_current_again(server: Server) -> Callable[[], bool]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks.plots import plot_latency_tails
-from benchmarks.report import Figure, note
+from benchmarks.report import Figure, note, stolen_ms
 from lab.cgroups import KubeletTree
 from lab.cluster import Cluster, Object
 from lab.crds import install_node_slo_crd, put_node_slo
@@ -94,7 +94,7 @@ def _latency(cluster: Cluster, tree: KubeletTree, folder: Path) -> Iterator[Figu
             service, *_ = (create_pod(cluster, each) for each in owners)
             by_case, busy = latencies.setdefault(name, defaultdict(list)), {}
             tree.set_shares("kubepods/burstable", 1024 + burstable_shares)
-            stolen_before = _stolen_ms()
+            stolen_before = stolen_ms()
             for number, case in product(range(ROUNDS), CASES):
                 _arrange(cluster, hogs, case)
                 with cluster.frozen():
@@ -104,7 +104,7 @@ def _latency(cluster: Cluster, tree: KubeletTree, folder: Path) -> Iterator[Figu
             least_busy = min(share for (case, _), share in busy.items() if case == CASES[2])
             times = f"{alone:.2f}, {unprotected:.2f}, {protected:.2f} ms"
             measured = f"{times}: {protected / alone:.2f}x at {least_busy:.0%} busy"
-            note(f"the hypervisor took {_stolen_ms() - stolen_before} ms; each round's p99 under the agent:")
+            note(f"the hypervisor took {stolen_ms() - stolen_before} ms; each round's p99 under the agent:")
             note(", ".join(f"{_p99(each):.2f}" for each in by_case[CASES[2]]))
             met = protected <= 1.1 * alone and least_busy >= 0.9
             yield Figure(
@@ -132,11 +132,6 @@ def _measure(tree: KubeletTree, service: Object, cores: int) -> tuple[list[float
         busy = (procfs.cpu_time().millicores_since(before) or 0) / (1000 * cores)
     procfs.close()
     return json.loads(process.output.splitlines()[-1]), busy
-
-
-def _stolen_ms() -> int:
-    """No scheduler setting helps while the machine itself is not running."""
-    return int(Path("/proc/stat").read_text().split()[8]) * 1000 // os.sysconf("SC_CLK_TCK")
 
 
 def _p99(samples: Sequence[float]) -> float:

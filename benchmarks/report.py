@@ -1,8 +1,10 @@
 """Figures, and how they are shown."""
 
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import quantiles
 
 
@@ -22,6 +24,11 @@ def percentiles_ms(seconds: Sequence[float]) -> tuple[str, float]:
     """A description, and the 99th percentile."""
     cuts = quantiles((1000 * each for each in seconds), n=100, method="inclusive")
     return f"p50 {cuts[49]:.1f} ms, p99 {cuts[98]:.1f} ms (n={len(seconds)})", cuts[98]
+
+
+def stolen_ms() -> int:
+    """CPU time that the hypervisor has taken. Nothing can answer while the machine itself is not running."""
+    return int(Path("/proc/stat").read_text().split()[8]) * 1000 // os.sysconf("SC_CLK_TCK")
 
 
 def note(progress: str) -> None:
