@@ -13,6 +13,7 @@ from resourcereader.kube import collection
 from resourcereader.kube.access import ClusterLocation
 from resourcereader.kube.api import ApiClient
 from resourcereader.kube.credentials import Credentials
+from resourcereader.kube.failures import ConnectionLostError
 from resourcereader.kube.informer import Informer
 from resourcereader.kube.kind import Kind
 from resourcereader.kube.nodes_and_pods import NODES
@@ -94,6 +95,34 @@ async def test_notices_a_half_open_connection_and_resumes(cluster, tmp_path):
             proxy.go_silent()
             await create_and_see(cluster, informer, "after")
             assert (informer.failures, informer.lists) == (1, 1)
+
+
+async def test_a_list_on_a_dead_connection_is_soon_tried_again(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(collection, "FIRST_TRY_SILENCE_SECONDS", 2)
+    with Proxy(cluster.api.port) as proxy:
+        location = ClusterLocation(kubeconfig=str(cluster.write_kubeconfig(tmp_path / "k", port=proxy.port)))
+        async with ApiClient(Credentials(location)) as api:
+            await api.call("GET", NODES_PATH, needs="list nodes")
+            proxy.go_silent()
+            informer = Informer(api, NODES, on_change=lambda _: None)
+            async with running(informer.run()):
+                await eventually(lambda: informer.synced)
+                assert (informer.failures, informer.lists) == (1, 1)
+
+
+async def test_a_slow_server_gets_its_time_on_the_second_try(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(collection, "FIRST_TRY_SILENCE_SECONDS", 0.1)
+    cluster.api.create(node("a"))
+    with Proxy(cluster.api.port, bytes_per_second=2000) as proxy:
+        location = ClusterLocation(kubeconfig=str(cluster.write_kubeconfig(tmp_path / "k", port=proxy.port)))
+        async with ApiClient(Credentials(location)) as api:
+            nodes, listed = collection.Collection(api, NODES), []
+            for _ in range(2):
+                with pytest.raises(ConnectionLostError, match="was silent"):
+                    await nodes.list(None, listed.append)
+                await nodes.list(None, listed.append)
+        listed += await collection.list_once(location, NODES)
+    assert [each.key for each in listed] == ["a"] * 3
 
 
 async def test_watches_that_end_on_time_are_renewed_without_an_outage(cluster):

@@ -16,7 +16,7 @@ from resourcereader.kube import json_stream, protobuf_stream
 from resourcereader.kube.access import ClusterLocation
 from resourcereader.kube.api import ApiClient
 from resourcereader.kube.credentials import Credentials
-from resourcereader.kube.failures import MissingKindError, StatusError
+from resourcereader.kube.failures import ConnectionLostError, MissingKindError, StatusError
 from resourcereader.kube.kind import Kind
 from resourcereader.kube.stream import ListEnd, WatchEvent
 
@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 PAGE_SIZE = 500
 # An RPC takes several turns of the loop, so during a list each turn must be short.
 _ITEMS_A_TURN = 8
+# A silent list is more often on a dead connection than slow, so the first try ends as soon as a watch would.
+FIRST_TRY_SILENCE_SECONDS = 20
 # The API server gives up on a request after 60 s, and may be silent until then.
 LIST_SILENCE_SECONDS = 65
 # A custom resource's schema may take anything, so a decoder can meet any type in any place.
@@ -35,11 +37,13 @@ Update = tuple[WatchEvent, T | None]
 
 
 class Collection(Generic[T]):
-    def __init__(self, api: ApiClient, kind: Kind[T]) -> None:
+    def __init__(self, api: ApiClient, kind: Kind[T], *, patient: bool = False) -> None:
+        """`patient` gives the first list all the time that it may need, for a caller that tries only once."""
         self.unreadable = 0
         """How many objects were passed over because the kind's decoder refused them."""
         self._api = api
         self._kind = kind
+        self._patient = patient
 
     async def list(self, not_older_than: str | None, receive: Callable[[T], None]) -> str:
         """Hands over every object, and returns the list's version.
@@ -54,12 +58,18 @@ class Collection(Generic[T]):
             query = {}
         else:
             query = {"resourceVersion": not_older_than, "resourceVersionMatch": "NotOlderThan"}
-        while (end := await self._page(query, receive)).next_page:
-            query = {"limit": str(PAGE_SIZE), "continue": end.next_page}
+        try:
+            while (end := await self._page(query, receive)).next_page:
+                query = {"limit": str(PAGE_SIZE), "continue": end.next_page}
+        except ConnectionLostError as error:
+            self._patient |= error.silent_seconds > 0
+            raise
+        self._patient = False
         return end.version
 
     async def _page(self, query: dict[str, str], receive: Callable[[T], None]) -> ListEnd:
-        async with self._get("list", query, LIST_SILENCE_SECONDS) as response:
+        silence_seconds = LIST_SILENCE_SECONDS if self._patient else FIRST_TRY_SILENCE_SECONDS
+        async with self._get("list", query, silence_seconds) as response:
             splitter = (
                 protobuf_stream.ListSplitter() if _is_protobuf(response) else json_stream.ListSplitter()
             )
@@ -144,7 +154,7 @@ async def list_once(location: ClusterLocation, kind: Kind[T]) -> list[T]:
     """The very latest state, for a command that asks one question."""
     items: list[T] = []
     async with ApiClient(Credentials(location)) as api:
-        await Collection(api, kind).list(None, items.append)
+        await Collection(api, kind, patient=True).list(None, items.append)
     return items
 
 
