@@ -9,6 +9,8 @@ from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, TypeVar
 
+from resourcereader.heap import keep_trimmed
+
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
@@ -50,7 +52,7 @@ def run_until_signalled(start: Callable[[], AbstractAsyncContextManager[object]]
         stop = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        async with start():
+        async with running(keep_trimmed()), start():
             await stop.wait()
             log.info("draining")
 

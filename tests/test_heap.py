@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+DAEMON = """
+import asyncio, signal
+from contextlib import asynccontextmanager
+from pathlib import Path
+from resourcereader import heap
+from resourcereader.tasks import run_until_signalled
+
+def resident_kib():
+    return int(Path("/proc/self/status").read_text().split("RssAnon:")[1].split()[0])
+
+@asynccontextmanager
+async def start():
+    buffers = [b"x" * (64 << 10) for _ in range(640)]
+    buffers = buffers[9::10]
+    before = resident_kib()
+    await asyncio.sleep(0.1)
+    await asyncio.sleep(0.1)
+    print(before - resident_kib())
+    signal.raise_signal(signal.SIGTERM)
+    yield
+
+heap.TRIM_SECONDS = 0.01
+run_until_signalled(start)
+"""
+
+
+def test_a_daemon_gives_back_the_holes_between_live_buffers():
+    done = subprocess.run([sys.executable, "-c", DAEMON], capture_output=True, check=True, timeout=60)
+    assert int(done.stdout) > 30 << 10
