@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 DAEMON = """
-import asyncio, signal
+import asyncio, gc, signal
 from contextlib import asynccontextmanager
 from pathlib import Path
 from resourcereader import heap
@@ -13,8 +13,12 @@ def resident_kib():
 
 @asynccontextmanager
 async def start():
-    buffers = [b"x" * (64 << 10) for _ in range(640)]
-    buffers = buffers[9::10]
+    await asyncio.sleep(0)
+    cycles = [[b"x" * (64 << 10)] for _ in range(640)]
+    for each in cycles:
+        each.append(each)
+    gc.collect()
+    cycles = cycles[9::10]
     before = resident_kib()
     await asyncio.sleep(0.1)
     await asyncio.sleep(0.1)
@@ -27,6 +31,6 @@ run_until_signalled(start)
 """
 
 
-def test_a_daemon_gives_back_the_holes_between_live_buffers():
+def test_a_daemon_gives_back_dead_buffers_between_live_ones():
     done = subprocess.run([sys.executable, "-c", DAEMON], capture_output=True, check=True, timeout=60)
     assert int(done.stdout) > 30 << 10
