@@ -16,6 +16,8 @@ START_GRACE_SECONDS = 15
 # A token is checked when its stream opens, so this bounds how long a revoked one goes on working.
 STREAM_SECONDS = 600
 _SWEEP_SECONDS = 0.25
+# Merely yielding keeps the loop full, and under churn calls then queue for as long as the recount lasts.
+_RECOUNT_REST_SECONDS = 0.002
 
 
 class Publishing:
@@ -39,7 +41,7 @@ class Publishing:
             if grace_ends is not None and clock() >= grace_ends + (LAPSE_SECONDS if queueing else 0):
                 grace_ends = None
                 for _ in self._monitor.reports.end_grace():
-                    await asyncio.sleep(0)
+                    await asyncio.sleep(_RECOUNT_REST_SECONDS)
 
     def close_all(self) -> None:
         self._closed = True
