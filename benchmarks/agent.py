@@ -14,7 +14,7 @@ from lab.cluster import Cluster, Object
 from lab.lending import RUNNING, agent_token, borrower, create_pod, lending_node
 from lab.objects import pod
 from lab.server import Daemon, Server
-from resourcereader.resources import BATCH_CPU
+from resourcereader.model.resources import BATCH_CPU
 from resourcereader_clients import Client
 
 PODS = 110

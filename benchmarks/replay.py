@@ -16,7 +16,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from resourcereader.kube.protobuf_stream import CONTENT_TYPE
+from resourcereader.kube.codec.protobuf_stream import CONTENT_TYPE
 
 _TICK_SECONDS = 0.002
 _MOST_AT_ONCE = 100

@@ -27,12 +27,12 @@ def measure_sync(side: str, kubeconfig: Path, pods: int) -> Sync:
 
 
 async def _ours(kubeconfig: str, pods: int) -> float:
-    from resourcereader.kube.access import ClusterLocation
-    from resourcereader.kube.feed import ClusterFeed
-    from resourcereader.monitor import LocalMonitor
-    from resourcereader.tasks import running
+    from resourcereader.accounting.cluster_feed import ClusterFeed
+    from resourcereader.accounting.monitor import LocalMonitor
+    from resourcereader.concurrency.tasks import running
+    from resourcereader.kube.client.access import ClusterLocation
 
-    import_module("resourcereader.kube.kubeconfig")
+    import_module("resourcereader.kube.client.kubeconfig")
     started = time.perf_counter()
     feed = ClusterFeed(LocalMonitor(), ClusterLocation(kubeconfig=kubeconfig))
     async with running(feed.run()):

@@ -14,7 +14,7 @@ from drill.stage import AGENT, SERVERS, Stage
 from lab.cluster import NODES, PODS, Object
 from lab.crds import NODE_SLOS
 from lab.objects import node, pod
-from resourcereader.resources import BATCH_CPU
+from resourcereader.model.resources import BATCH_CPU
 
 LIMIT_SECONDS = 35
 _PAUSE_SECONDS = 0.4

@@ -18,7 +18,7 @@ from lab.objects import pod
 from lab.processes import Process, wait_for
 from lab.programs import program
 from resourcereader import Quantity
-from resourcereader.resources import BATCH_CPU
+from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.host.procfs import Procfs
 from resourcereader_clients import Client
 from tests.agent.support import batch_cpu

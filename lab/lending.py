@@ -6,7 +6,7 @@ from typing import Any
 
 from lab.cluster import PODS, Cluster, Object
 from lab.objects import node, pod
-from resourcereader.resources import BATCH_CPU, BATCH_MEMORY
+from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
 
 ACCOUNTS = "/api/v1/namespaces/default/serviceaccounts"
 OPT_IN = {"volcano.sh/oversubscription": "true"}

@@ -1,8 +1,8 @@
 """Exact offers of a Kubernetes cluster's spare capacity. Only the names in `__all__` are public."""
 
-from resourcereader.errors import InputError, RefusedError, ResourceReaderError, UnavailableError
-from resourcereader.quantity import Quantity
-from resourcereader.reader import ALL_CLUSTERS, Notifier, Offer, Pool, ResourceReader
+from resourcereader.model.errors import InputError, RefusedError, ResourceReaderError, UnavailableError
+from resourcereader.model.offers import ALL_CLUSTERS, Notifier, Offer, Pool, ResourceReader
+from resourcereader.model.quantity import Quantity
 
 __all__ = [
     "ALL_CLUSTERS",

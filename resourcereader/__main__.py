@@ -1,3 +1,3 @@
-from resourcereader.cli import main
+from resourcereader.cli.main import main
 
 main()

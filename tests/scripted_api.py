@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from resourcereader.kube.access import ClusterLocation
+from resourcereader.kube.client.access import ClusterLocation
 
 
 def listing(version, *items, next_page=""):

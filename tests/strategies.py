@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from resourcereader.records import NodeRecord, PodRecord, Taint
+from resourcereader.model.records import NodeRecord, PodRecord, Taint
 from tests.offer_cases import BATCH_CPU
 
 PEERS = ["rome", "oslo", "lima"]

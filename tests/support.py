@@ -15,10 +15,10 @@ import pytest
 
 from lab.server import COMMAND
 from resourcereader import Offer, Pool, Quantity, UnavailableError
-from resourcereader.kube.json_objects import fill
-from resourcereader.kube.nodes_and_pods import node_record, pod_record
-from resourcereader.monitor import LocalMonitor
-from resourcereader.reader import Notifiers
+from resourcereader.accounting.monitor import LocalMonitor
+from resourcereader.kube.codec.json_objects import fill
+from resourcereader.kube.objects.nodes_and_pods import node_record, pod_record
+from resourcereader.model.offers import Notifiers
 from resourcereader.wire.kubernetes_pb2 import Node, Pod
 from resourcereader.wire.offers import offer_from_wire
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, PoolResourceList

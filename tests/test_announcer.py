@@ -2,8 +2,8 @@ import asyncio
 from contextlib import asynccontextmanager
 from itertools import pairwise
 
-from resourcereader.recent_peers import MAX_PEERS
-from resourcereader.tasks import running
+from resourcereader.concurrency.tasks import running
+from resourcereader.model.recent_peers import MAX_PEERS
 from resourcereader_server.announcer import Announcer, Subscriber
 from resourcereader_server.offer_book import OfferBook
 from resourcereader_server.withdrawals import MAX_VANISHED_POOLS, MAX_VANISHED_RESOURCES

@@ -97,9 +97,7 @@ def test_the_demo_shows_the_offer_move():
 
 
 def test_a_client_command_loads_neither_the_server_nor_the_kubernetes_package():
-    script = (
-        "import sys, resourcereader.cli as c; c.resourcereader.get_command(None, 'read'); print(*sys.modules)"
-    )
+    script = "import sys, resourcereader.cli.main as c; c.resourcereader.get_command(None, 'read'); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()

@@ -9,12 +9,12 @@ import trustme
 
 from lab.objects import node
 from lab.processes import wait_for
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.api import ApiClient
-from resourcereader.kube.collection import Collection
-from resourcereader.kube.credentials import Credentials
+from resourcereader.kube.cache.collection import Collection
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.kube.client.api import ApiClient
+from resourcereader.kube.client.credentials import Credentials
 from resourcereader.kube.failures import AccessError
-from resourcereader.kube.nodes_and_pods import NODES
+from resourcereader.kube.objects.nodes_and_pods import NODES
 from tests.support import Peer, one_message, run_cli
 
 READ = {"nodes": ["list", "watch"], "pods": ["list", "watch"]}

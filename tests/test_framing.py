@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from lab.cluster import NODES
 from lab.objects import node
-from resourcereader.kube import json_stream, protobuf_stream
+from resourcereader.kube.codec import json_stream, protobuf_stream
 from resourcereader.kube.failures import ConnectionLostError
-from resourcereader.kube.nodes_and_pods import NODES as NODE_KIND
+from resourcereader.kube.objects.nodes_and_pods import NODES as NODE_KIND
 
 STREAMS = {protobuf_stream: NODE_KIND.from_protobuf, json_stream: NODE_KIND.from_json}
 both_encodings = pytest.mark.parametrize("stream", STREAMS, ids=["protobuf", "json"])

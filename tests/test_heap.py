@@ -5,8 +5,8 @@ DAEMON = """
 import asyncio, gc, signal
 from contextlib import asynccontextmanager
 from pathlib import Path
-from resourcereader import heap
-from resourcereader.tasks import run_until_signalled
+from resourcereader.runtime import heap
+from resourcereader.concurrency.tasks import run_until_signalled
 
 def resident_kib():
     return int(Path("/proc/self/status").read_text().split("RssAnon:")[1].split()[0])

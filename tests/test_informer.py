@@ -9,15 +9,15 @@ from aiohttp import web
 from lab.cluster import NODES as NODES_PATH
 from lab.objects import node
 from lab.proxy import Proxy
-from resourcereader.kube import collection
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.api import ApiClient
-from resourcereader.kube.credentials import Credentials
+from resourcereader.concurrency.tasks import running
+from resourcereader.kube.cache import collection
+from resourcereader.kube.cache.informer import Informer
+from resourcereader.kube.cache.kind import Kind
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.kube.client.api import ApiClient
+from resourcereader.kube.client.credentials import Credentials
 from resourcereader.kube.failures import ConnectionLostError
-from resourcereader.kube.informer import Informer
-from resourcereader.kube.kind import Kind
-from resourcereader.kube.nodes_and_pods import NODES
-from resourcereader.tasks import running
+from resourcereader.kube.objects.nodes_and_pods import NODES
 from tests.scripted_api import event, failure, listing, refusing, scripted_api, watching
 from tests.support import eventually
 

@@ -3,12 +3,13 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resourcereader import account, ledger
-from resourcereader.changes import changes_between
-from resourcereader.ledger import Ledger, NodePool
-from resourcereader.matching import Requirement, Toleration
-from resourcereader.node_table import NodeTable
-from resourcereader.records import NodeRecord, PodRecord
+from resourcereader.accounting import ledger
+from resourcereader.accounting import node_account as account
+from resourcereader.accounting.ledger import Ledger, NodePool
+from resourcereader.accounting.node_table import NodeTable
+from resourcereader.model.changes import changes_between
+from resourcereader.model.records import NodeRecord, PodRecord
+from resourcereader.model.selectors import Requirement, Toleration
 from tests.offer_cases import BATCH_CPU
 from tests.strategies import PEERS, events, rarely
 

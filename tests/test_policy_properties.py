@@ -5,14 +5,14 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from resourcereader import Quantity
+from resourcereader.accounting.ledger import NodePool
+from resourcereader.accounting.monitor import LocalMonitor
 from resourcereader.advice.advisor import Advisor
-from resourcereader.ledger import NodePool
-from resourcereader.monitor import LocalMonitor
+from resourcereader.model.records import PodRecord
+from resourcereader.model.resources import quantities_of
 from resourcereader.policy.arithmetic import divide
 from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy
-from resourcereader.records import PodRecord
-from resourcereader.resources import quantities_of
-from resourcereader.scaler import Scaler
+from resourcereader.policy.scaler import Scaler
 from tests.offer_cases import BATCH_CPU
 from tests.strategies import NODE_NAMES, PEERS, POD_NAMES, amounts, node_records, pod_records, rarely
 

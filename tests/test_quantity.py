@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from lab.cluster import PODS
 from lab.objects import pod
 from resourcereader import InputError, Quantity
-from resourcereader.resources import quantity_of
+from resourcereader.model.resources import quantity_of
 
 
 @pytest.mark.parametrize(

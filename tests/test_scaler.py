@@ -2,8 +2,8 @@ import pytest
 
 from lab.objects import node, pod
 from resourcereader import InputError
+from resourcereader.policy.scaler import Scaler
 from resourcereader.policy.share import parse_share
-from resourcereader.scaler import Scaler
 from tests.support import StubReader, monitor_of, only_pool, pool
 
 

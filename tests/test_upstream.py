@@ -7,7 +7,7 @@ import pytest
 from lab.objects import node, pod
 from lab.processes import wait_for
 from resourcereader import RefusedError, UnavailableError
-from resourcereader.tasks import running
+from resourcereader.concurrency.tasks import running
 from resourcereader_clients import ExternalMonitor
 from tests.plugin import Plugin
 from tests.support import Inbox, Peer, by_pool, eventually, only_pool, pool, write_snapshot

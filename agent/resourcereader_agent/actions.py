@@ -3,8 +3,8 @@
 import logging
 from typing import Protocol
 
-from resourcereader.errors import ResourceReaderError
-from resourcereader.resources import BATCH_CPU, BATCH_MEMORY, Amounts
+from resourcereader.model.errors import ResourceReaderError
+from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, Amounts
 from resourcereader_agent.objects import EVICTING_TAINT, AgentNode, AgentPod
 
 log = logging.getLogger(__name__)

@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from resourcereader.address import Address
-from resourcereader.errors import UnavailableError
-from resourcereader.plugins import load_plugins
-from resourcereader.resources import CPU, MEMORY
-from resourcereader.tasks import running
-from resourcereader.tls import Tls
+from resourcereader.concurrency.tasks import running
+from resourcereader.model.errors import UnavailableError
+from resourcereader.model.resources import CPU, MEMORY
+from resourcereader.net.address import Address
+from resourcereader.net.tls import Tls
+from resourcereader.runtime.plugins import load_plugins
 from resourcereader_agent.actions import Actions
 from resourcereader_agent.config import AgentConfig
 from resourcereader_agent.events import NODE_RESOURCES_SYNC, NODE_UTILIZATION_SYNC, PODS_SYNC

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import click
 
-from resourcereader.text import os_reason, printable
+from resourcereader.model.text import os_reason, printable
 from resourcereader_agent.executor import table
 from resourcereader_agent.executor.journal import Journal
 from resourcereader_agent.executor.kernel_files import KernelFiles

@@ -3,10 +3,7 @@ from typing import Any
 
 import click
 
-from resourcereader.address import Address
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.logs import configure_logs
-from resourcereader.options import (
+from resourcereader.cli.options import (
     ADDRESS,
     FILE,
     OBJECT_NAME,
@@ -15,8 +12,11 @@ from resourcereader.options import (
     kubeconfig_options,
     tls_options,
 )
-from resourcereader.tasks import run_until_signalled
-from resourcereader.tls import Tls
+from resourcereader.concurrency.tasks import run_until_signalled
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.net.address import Address
+from resourcereader.net.tls import Tls
+from resourcereader.runtime.logs import configure_logs
 from resourcereader_agent.agent import DEFAULT_RATIO, AgentSettings
 from resourcereader_agent.daemon import running_agent
 from resourcereader_agent.host_options import host_options

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from resourcereader.errors import InputError
-from resourcereader.resources import CPU, MEMORY
-from resourcereader.slo.defaults import Spec
-from resourcereader.slo.spec import THRESHOLD
+from resourcereader.apis.nodeslo.defaults import Spec
+from resourcereader.apis.nodeslo.spec import THRESHOLD
+from resourcereader.model.errors import InputError
+from resourcereader.model.resources import CPU, MEMORY
 from resourcereader_agent.eviction_triggers import Triggers, triggers_of
 from resourcereader_agent.objects import AgentNode
 from resourcereader_agent.slo_config import NO_SLO

@@ -3,13 +3,13 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from resourcereader.address import Address
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.api import ApiClient
-from resourcereader.kube.credentials import Credentials
-from resourcereader.metrics import Collect, new_registry
-from resourcereader.status_server import serving_status
-from resourcereader.tasks import running
+from resourcereader.concurrency.tasks import running
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.kube.client.api import ApiClient
+from resourcereader.kube.client.credentials import Credentials
+from resourcereader.net.address import Address
+from resourcereader.runtime.metrics import Collect, new_registry
+from resourcereader.runtime.status_server import serving_status
 from resourcereader_agent.actions import LoggedActions
 from resourcereader_agent.agent import Agent, AgentSettings
 from resourcereader_agent.kube_actions import KubeActions

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import click
 
-from resourcereader.address import Address
-from resourcereader.errors import UnavailableError
-from resourcereader.live_reports import AGENT_LABEL
-from resourcereader.reader import Offer
-from resourcereader.resources import BATCH_CPU, BATCH_MEMORY, CPU
-from resourcereader.tasks import running
+from resourcereader.accounting.live_reports import AGENT_LABEL
+from resourcereader.concurrency.tasks import running
+from resourcereader.model.errors import UnavailableError
+from resourcereader.model.offers import Offer
+from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, CPU
+from resourcereader.net.address import Address
 from resourcereader_agent.actions import LoggedActions
 from resourcereader_agent.agent import Agent, AgentSettings
 from resourcereader_agent.config import OPT_IN_LABEL

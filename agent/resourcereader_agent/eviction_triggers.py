@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from resourcereader.slo.defaults import Spec
-from resourcereader.slo.spec import THRESHOLD
+from resourcereader.apis.nodeslo.defaults import Spec
+from resourcereader.apis.nodeslo.spec import THRESHOLD
 
 _DEFAULT_GAP_POINTS = 2
 _MOST_LOWER_SATISFACTION = 60

@@ -7,8 +7,8 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-from resourcereader.changes import Change
 from resourcereader.kube.failures import StatusError
+from resourcereader.model.changes import Change
 from resourcereader_agent.actions import Actions, EvictionRefusedError
 from resourcereader_agent.objects import AgentPod
 from resourcereader_agent.view import NodeView

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from resourcereader.errors import InputError
-from resourcereader.options import F, Parsed, together
-from resourcereader.text import quoted
+from resourcereader.cli.options import F, Parsed, together
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import quoted
 
 DEFAULT_STATE_DIR = "/var/lib/resourcereader"
 

@@ -2,12 +2,12 @@
 
 from http import HTTPStatus
 
-from resourcereader.errors import UnavailableError
-from resourcereader.kube.api import ApiClient
+from resourcereader.accounting.live_reports import AGENT_LABEL
+from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.failures import AccessError, StatusError
-from resourcereader.kube.recorder import Recorder, Subject
-from resourcereader.live_reports import AGENT_LABEL
-from resourcereader.resources import BATCH_OVERLAPS, Amounts, quantity_of
+from resourcereader.model.errors import UnavailableError
+from resourcereader.model.resources import BATCH_OVERLAPS, Amounts, quantity_of
+from resourcereader.runtime.events import Recorder, Subject
 from resourcereader_agent.actions import EvictionRefusedError
 from resourcereader_agent.objects import EVICTING_TAINT, AgentNode, AgentPod
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from itertools import takewhile
 from typing import NamedTuple
 
-from resourcereader.resources import CPU
+from resourcereader.model.resources import CPU
 
 NODE = "node"
 OWNERS = "owners"

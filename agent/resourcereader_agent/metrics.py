@@ -5,10 +5,10 @@ from typing import Any
 
 from prometheus_client import Metric
 
-from resourcereader.kube.informer import Informer
-from resourcereader.metrics import family, informer_metrics, queue_metrics
-from resourcereader.resources import CPU, MEMORY
-from resourcereader.workqueue import WorkQueue
+from resourcereader.concurrency.workqueue import WorkQueue
+from resourcereader.kube.cache.informer import Informer
+from resourcereader.model.resources import CPU, MEMORY
+from resourcereader.runtime.metrics import family, informer_metrics, queue_metrics
 from resourcereader_agent.agent import Agent
 from resourcereader_agent.metric_cache import NODE, OWNERS
 from resourcereader_agent.qos.manager import QosManager

@@ -7,12 +7,19 @@ from typing import Any
 
 import msgspec
 
-from resourcereader.changes import object_key
-from resourcereader.kube.json_objects import fill
-from resourcereader.kube.nodes_and_pods import node_record
-from resourcereader.kube.pod_requests import effective_request, nanos_of
-from resourcereader.live_reports import AGENT_LABEL
-from resourcereader.resources import BATCH_OVERLAPS, CPU, HUGEPAGES_PREFIX, MEMORY, Amounts, scheduler_units
+from resourcereader.accounting.live_reports import AGENT_LABEL
+from resourcereader.kube.codec.json_objects import fill
+from resourcereader.kube.objects.nodes_and_pods import node_record
+from resourcereader.kube.objects.pod_requests import effective_request, nanos_of
+from resourcereader.model.changes import object_key
+from resourcereader.model.resources import (
+    BATCH_OVERLAPS,
+    CPU,
+    HUGEPAGES_PREFIX,
+    MEMORY,
+    Amounts,
+    scheduler_units,
+)
 from resourcereader.wire.kubernetes_pb2 import Container, Node, Pod
 
 EVICTING_TAINT = "volcano.sh/offline-job-evicting"

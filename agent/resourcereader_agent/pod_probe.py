@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from resourcereader.changes import Change
+from resourcereader.model.changes import Change
 from resourcereader_agent.config import AgentConfig
 from resourcereader_agent.events import PodEvent, Readiness
 from resourcereader_agent.objects import AgentPod

@@ -7,10 +7,10 @@ from typing import Any, Protocol, TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_fixed
 
-from resourcereader.backoff import BACKOFF
-from resourcereader.errors import InputError, UnavailableError
-from resourcereader.tasks import run_together
-from resourcereader.workqueue import WorkQueue
+from resourcereader.concurrency.backoff import BACKOFF
+from resourcereader.concurrency.tasks import run_together
+from resourcereader.concurrency.workqueue import WorkQueue
+from resourcereader.model.errors import InputError, UnavailableError
 from resourcereader_agent.config import AgentConfig
 from resourcereader_agent.events import Event
 

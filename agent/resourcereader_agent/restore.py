@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from resourcereader.errors import UnavailableError
-from resourcereader.logs import configure_logs
+from resourcereader.model.errors import UnavailableError
+from resourcereader.runtime.logs import configure_logs
 from resourcereader_agent.executor.batch import Batch
 from resourcereader_agent.executor.journal import FILE_NAME, Journal
 from resourcereader_agent.executor.kernel_files import KernelFiles

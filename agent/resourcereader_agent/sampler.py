@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from resourcereader.changes import Change
+from resourcereader.model.changes import Change
 from resourcereader_agent.host.cgroups import Cgroups
 from resourcereader_agent.host.kubelet import CpuManager, read_cpu_manager
 from resourcereader_agent.host.procfs import CpuTime, Procfs

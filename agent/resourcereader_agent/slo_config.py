@@ -3,12 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from resourcereader.documents.fields import Inside
-from resourcereader.documents.shapes import frozen
-from resourcereader.errors import InputError
-from resourcereader.merge import merge
-from resourcereader.slo.defaults import AGENT_DEFAULTS, Spec
-from resourcereader.slo.spec import (
+from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS, Spec
+from resourcereader.apis.nodeslo.spec import (
     BANDWIDTH,
     CPU_BURST,
     EXTENSIONS,
@@ -18,6 +14,10 @@ from resourcereader.slo.spec import (
     SYSTEM,
     THRESHOLD,
 )
+from resourcereader.documents.fields import Inside
+from resourcereader.documents.merge import merge
+from resourcereader.documents.shapes import frozen
+from resourcereader.model.errors import InputError
 
 NO_SLO: Spec = frozen(merge(AGENT_DEFAULTS, {HOST_APPLICATIONS: (), EXTENSIONS: {}}))
 """Enables nothing."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from resourcereader.resources import CPU, MEMORY
+from resourcereader.model.resources import CPU, MEMORY
 from resourcereader_agent.evictor import Evictor
 from resourcereader_agent.objects import AgentPod
 from resourcereader_agent.sampler import Sampler

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from resourcereader.changes import Change
-from resourcereader.errors import InputError
-from resourcereader.kube.config_maps import ConfigMap
-from resourcereader.slo.defaults import Spec
-from resourcereader.slo.resource import NodeSlo
+from resourcereader.apis.nodeslo.defaults import Spec
+from resourcereader.apis.nodeslo.resource import NodeSlo
+from resourcereader.kube.objects.config_maps import ConfigMap
+from resourcereader.model.changes import Change
+from resourcereader.model.errors import InputError
 from resourcereader_agent.config import AgentConfig, config_of
 from resourcereader_agent.objects import CONFIG_KEY, CONFIG_MAP, AgentNode, AgentPod
 from resourcereader_agent.slo_config import NO_SLO, slo_of

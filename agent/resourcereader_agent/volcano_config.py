@@ -7,12 +7,12 @@ from typing import Any
 
 from resourcereader.documents.fields import Fields, Inside, as_boolean, as_text, closest, list_of
 from resourcereader.documents.go_json import respelt
+from resourcereader.documents.merge import merge
 from resourcereader.documents.nesting import check_depth
 from resourcereader.documents.parse import parse_documents
-from resourcereader.errors import InputError
-from resourcereader.matching import matches, parse_label_selector
-from resourcereader.merge import merge
-from resourcereader.text import quoted
+from resourcereader.model.errors import InputError
+from resourcereader.model.selectors import matches, parse_label_selector
+from resourcereader.model.text import quoted
 
 Sections = Mapping[str, Any]
 Warn = Callable[[str], None]

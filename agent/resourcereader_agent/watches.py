@@ -6,13 +6,13 @@ import random
 from dataclasses import replace
 from typing import Any
 
-from resourcereader.kube.api import ApiClient
-from resourcereader.kube.config_maps import config_map_kind
+from resourcereader.apis.nodeslo.resource import NODE_SLOS
+from resourcereader.concurrency.tasks import run_together
+from resourcereader.kube.cache.informer import Informer
+from resourcereader.kube.cache.kind import Kind
+from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.failures import AccessError, MissingKindError
-from resourcereader.kube.informer import Informer
-from resourcereader.kube.kind import Kind
-from resourcereader.slo.resource import NODE_SLOS
-from resourcereader.tasks import run_together
+from resourcereader.kube.objects.config_maps import config_map_kind
 from resourcereader_agent.objects import CONFIG_MAP, agent_node, agent_pod
 from resourcereader_agent.view import NodeView
 

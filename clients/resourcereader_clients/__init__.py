@@ -2,7 +2,7 @@
 
 from resourcereader.advice.explanation import Explanation
 from resourcereader.advice.fit import Fit
-from resourcereader.tls import Tls
+from resourcereader.net.tls import Tls
 from resourcereader_clients.async_client import AsyncClient
 from resourcereader_clients.client import Client
 from resourcereader_clients.external import ExternalMonitor

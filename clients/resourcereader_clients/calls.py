@@ -9,10 +9,10 @@ from google.protobuf.message import DecodeError
 from resourcereader.advice.explanation import Explanation
 from resourcereader.advice.fit import Fit
 from resourcereader.advice.manifest import Manifest, workload_json
-from resourcereader.errors import InputError, UnavailableError
-from resourcereader.reader import Gap, Offer, check_cluster_id
+from resourcereader.advice.wire import explanation_from_wire, fit_from_wire
+from resourcereader.model.errors import InputError, UnavailableError
+from resourcereader.model.offers import Gap, Offer, check_cluster_id
 from resourcereader.wire import metadata
-from resourcereader.wire.advice import explanation_from_wire, fit_from_wire
 from resourcereader.wire.advice_pb2 import ExplainReply, ExplainRequest, FitReply, FitRequest
 from resourcereader.wire.offers import SERVICE, offer_from_wire
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, OfferUpdate, PoolResourceList

@@ -12,21 +12,21 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
+from resourcereader.accounting.cluster_feed import ClusterFeed
+from resourcereader.accounting.monitor import LocalMonitor
+from resourcereader.accounting.snapshot_feed import SnapshotFeed
 from resourcereader.advice.advisor import Advisor
+from resourcereader.concurrency.tasks import running
 from resourcereader.documents.files import naming_file
 from resourcereader.documents.watched_file import WatchedFile
-from resourcereader.errors import InputError
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.feed import ClusterFeed
-from resourcereader.kube.informer import Informer
-from resourcereader.monitor import LocalMonitor
+from resourcereader.kube.cache.informer import Informer
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.model.errors import InputError
+from resourcereader.model.offers import DEFAULT_MAX_STALENESS
 from resourcereader.policy.doubts import doubts_about
 from resourcereader.policy.file import read_policy
 from resourcereader.policy.model import Policy, PoolPolicy
-from resourcereader.reader import DEFAULT_MAX_STALENESS
-from resourcereader.scaler import Scaler
-from resourcereader.snapshot import SnapshotFeed
-from resourcereader.tasks import running
+from resourcereader.policy.scaler import Scaler
 from resourcereader_clients.pool_set import PoolSet
 
 log = logging.getLogger(__name__)

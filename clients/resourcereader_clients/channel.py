@@ -6,9 +6,9 @@ from typing import Any, Generic, TypeVar
 
 import grpc
 
-from resourcereader.address import Address
-from resourcereader.errors import LoopError, RefusedError, ResourceReaderError, UnavailableError
-from resourcereader.tls import RotatingPems, Tls
+from resourcereader.model.errors import LoopError, RefusedError, ResourceReaderError, UnavailableError
+from resourcereader.net.address import Address
+from resourcereader.net.tls import RotatingPems, Tls
 from resourcereader.wire import metadata
 from resourcereader_clients.transports import Dial, Transport, trailers_of
 

@@ -6,8 +6,8 @@ from typing import Self, TypeVar, cast
 from resourcereader.advice.explanation import Explanation
 from resourcereader.advice.fit import Fit
 from resourcereader.advice.manifest import Manifest
-from resourcereader.reader import Offer
-from resourcereader.tls import Tls
+from resourcereader.model.offers import Offer
+from resourcereader.net.tls import Tls
 from resourcereader_clients import calls
 from resourcereader_clients.channel import DEFAULT_CONNECT_TIMEOUT, DEFAULT_TIMEOUT, Channel
 from resourcereader_clients.session import Session

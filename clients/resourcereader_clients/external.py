@@ -6,11 +6,11 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Self
 
-from resourcereader.errors import RefusedError, ResourceReaderError, UnavailableError
-from resourcereader.reader import ALL_CLUSTERS, DEFAULT_MAX_STALENESS, Notifier, Notifiers, Offer
-from resourcereader.recent_peers import RecentPeers
-from resourcereader.tasks import run_together
-from resourcereader.tls import Tls
+from resourcereader.concurrency.tasks import run_together
+from resourcereader.model.errors import RefusedError, ResourceReaderError, UnavailableError
+from resourcereader.model.offers import ALL_CLUSTERS, DEFAULT_MAX_STALENESS, Notifier, Notifiers, Offer
+from resourcereader.model.recent_peers import RecentPeers
+from resourcereader.net.tls import Tls
 from resourcereader_clients import calls
 from resourcereader_clients.channel import DEFAULT_CONNECT_TIMEOUT, Channel, NoAnswerError
 from resourcereader_clients.route import IN_BACKGROUND, ROUTE, upstream_headers

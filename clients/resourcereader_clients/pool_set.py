@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from resourcereader.errors import LoopError, ResourceReaderError, UnavailableError
-from resourcereader.monitor import LocalMonitor
+from resourcereader.accounting.monitor import LocalMonitor
+from resourcereader.model.errors import LoopError, ResourceReaderError, UnavailableError
+from resourcereader.model.offers import Gap, Notifier, Notifiers, Offer, Pool, PoolKey, pool_label
 from resourcereader.policy.file import MAX_POOLS
 from resourcereader.policy.model import Policy, PoolPolicy
-from resourcereader.reader import Gap, Notifier, Notifiers, Offer, Pool, PoolKey, pool_label
 from resourcereader_clients.route import ROUTE
 from resourcereader_clients.upstreams import Upstreams
 

@@ -11,13 +11,13 @@ from dataclasses import replace
 import grpc
 from tenacity import AsyncRetrying, retry_if_exception_type
 
-from resourcereader.address import Address
-from resourcereader.backoff import BACKOFF
+from resourcereader.accounting.live_reports import HEARTBEAT_SECONDS, LAPSE_SECONDS, Report
+from resourcereader.concurrency.backoff import BACKOFF
+from resourcereader.concurrency.tasks import in_thread
 from resourcereader.documents.files import read_token
-from resourcereader.errors import ResourceReaderError
-from resourcereader.live_reports import HEARTBEAT_SECONDS, LAPSE_SECONDS, Report
-from resourcereader.tasks import in_thread
-from resourcereader.tls import RotatingPems, Tls
+from resourcereader.model.errors import ResourceReaderError
+from resourcereader.net.address import Address
+from resourcereader.net.tls import RotatingPems, Tls
 from resourcereader.wire.offers import SERVICE
 from resourcereader.wire.reports import report_to_wire
 from resourcereader_clients.channel import DEFAULT_CONNECT_TIMEOUT, Channel

@@ -9,9 +9,9 @@ from typing import Any
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_before_delay, stop_never
 
-from resourcereader.backoff import BACKOFF
-from resourcereader.errors import RefusedError, UnavailableError
-from resourcereader.reader import ALL_CLUSTERS, Offer
+from resourcereader.concurrency.backoff import BACKOFF
+from resourcereader.model.errors import RefusedError, UnavailableError
+from resourcereader.model.offers import ALL_CLUSTERS, Offer
 from resourcereader_clients import calls
 from resourcereader_clients.calls import Call, R, Reply
 from resourcereader_clients.channel import Channel, ClosedError

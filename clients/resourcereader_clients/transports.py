@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Protocol
 
 import grpc
 
-from resourcereader.errors import UnavailableError
-from resourcereader.tasks import start_thread
+from resourcereader.concurrency.tasks import start_thread
+from resourcereader.model.errors import UnavailableError
 
 Headers = tuple[tuple[str, str], ...]
 Trailers = dict[str, object]

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Iterable
 
+from resourcereader.model.offers import Notifier
+from resourcereader.net.tls import Tls
 from resourcereader.policy.model import PoolPolicy
-from resourcereader.reader import Notifier
-from resourcereader.tls import Tls
 from resourcereader_clients.external import ExternalMonitor
 
 _Key = tuple[str, Tls | None]

@@ -1,13 +1,13 @@
 """Answers `explain` and `fit` from the same readers that make the offer."""
 
+from resourcereader.accounting.monitor import LocalMonitor
 from resourcereader.advice.demand import Demand
 from resourcereader.advice.explain import NodeSums, explain
 from resourcereader.advice.explanation import Explanation
 from resourcereader.advice.fit import Fit, fit
 from resourcereader.advice.room import room_in
-from resourcereader.monitor import LocalMonitor
-from resourcereader.reader import ResourceReader
-from resourcereader.scaler import Scaler
+from resourcereader.model.offers import ResourceReader
+from resourcereader.policy.scaler import Scaler
 
 
 class Advisor:

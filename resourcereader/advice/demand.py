@@ -16,10 +16,11 @@ from resourcereader.documents.fields import (
     closest,
     list_of,
 )
-from resourcereader.errors import InputError
-from resourcereader.kube.json_objects import fill
-from resourcereader.kube.pod_requests import effective_request
-from resourcereader.matching import (
+from resourcereader.kube.codec.json_objects import fill
+from resourcereader.kube.objects.pod_requests import effective_request
+from resourcereader.model.errors import InputError
+from resourcereader.model.resources import Amounts
+from resourcereader.model.selectors import (
     Requirement,
     Selector,
     Toleration,
@@ -27,7 +28,6 @@ from resourcereader.matching import (
     parse_requirements,
     parse_tolerations,
 )
-from resourcereader.resources import Amounts
 from resourcereader.wire.kubernetes_pb2 import Pod
 
 MAX_AFFINITY_REQUIREMENTS = 128

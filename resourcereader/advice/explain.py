@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import pairwise
 
-from resourcereader.account import NodeAccount, lendable
+from resourcereader.accounting.ledger import Totals
+from resourcereader.accounting.node_account import NodeAccount, lendable
 from resourcereader.advice.explanation import Explanation, Line, NodeDetail, PoolExplanation, Step
-from resourcereader.ledger import Totals
+from resourcereader.model.offers import Offer, Pool, PoolKey
+from resourcereader.model.records import NodeRecord
+from resourcereader.model.resources import Amounts, add_into, in_fitting_notation, quantities_of, unit_nanos
 from resourcereader.policy.arithmetic import Steps
 from resourcereader.policy.sharing import Sharing
-from resourcereader.reader import Offer, Pool, PoolKey
-from resourcereader.records import NodeRecord
-from resourcereader.resources import Amounts, add_into, in_fitting_notation, quantities_of, unit_nanos
 
 _Entry = tuple[Step, str, int]
 _STEP_ORDER = {step: position for position, step in enumerate(Step)}

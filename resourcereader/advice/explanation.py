@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from resourcereader.quantity import Quantity
+from resourcereader.model.quantity import Quantity
 
 
 class Step(StrEnum):

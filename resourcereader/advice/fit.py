@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from resourcereader.advice.demand import Demand
 from resourcereader.advice.room import Room
-from resourcereader.quantity import Quantity
-from resourcereader.reader import Offer, Pool, PoolKey
-from resourcereader.resources import PODS, quantities_of, unit_nanos
+from resourcereader.model.offers import Offer, Pool, PoolKey
+from resourcereader.model.quantity import Quantity
+from resourcereader.model.resources import PODS, quantities_of, unit_nanos
 
 _ZERO = Quantity(0)
 

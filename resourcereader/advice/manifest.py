@@ -7,8 +7,8 @@ from resourcereader.advice.demand import Demand, demand_of, pod_spec_path
 from resourcereader.documents.json_documents import JsonDocuments
 from resourcereader.documents.objects import name_of, objects_in
 from resourcereader.documents.parse import parse_documents
-from resourcereader.errors import InputError
-from resourcereader.text import quoted
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import quoted
 
 MAX_MANIFEST_MIB = 16
 MAX_WORKLOAD_BYTES = 512 << 10

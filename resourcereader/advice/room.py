@@ -11,10 +11,10 @@ from itertools import compress
 from operator import eq
 from typing import TypeVar
 
-from resourcereader.account import Unusable
+from resourcereader.accounting.node_account import Unusable
+from resourcereader.accounting.node_table import NodeTable
 from resourcereader.advice.demand import Demand, Term
-from resourcereader.matching import tolerates
-from resourcereader.node_table import NodeTable
+from resourcereader.model.selectors import tolerates
 
 H = TypeVar("H", bound=Hashable)
 

@@ -5,8 +5,8 @@ from difflib import get_close_matches
 from types import TracebackType
 from typing import TypeVar
 
-from resourcereader.errors import InputError
-from resourcereader.text import quoted
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import quoted
 
 V = TypeVar("V")
 D = TypeVar("D")

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from resourcereader.errors import InputError
+from resourcereader.model.errors import InputError
 
 STDIN = "-"
 MIB = 1 << 20

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any, NoReturn
 
 from resourcereader.documents.fields import as_mapping
-from resourcereader.errors import InputError
+from resourcereader.model.errors import InputError
 
 
 def parse_json(text: str) -> object:

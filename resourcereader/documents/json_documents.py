@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Callable, Iterator
 
-from resourcereader.errors import InputError
-from resourcereader.text import quoted
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import quoted
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 

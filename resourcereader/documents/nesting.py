@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from resourcereader.errors import InputError
+from resourcereader.model.errors import InputError
 
 MAX_DEPTH = 100
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from resourcereader.documents.files import MIB
 from resourcereader.documents.json_documents import JsonDocuments
 from resourcereader.documents.yaml_documents import YamlDocuments
-from resourcereader.errors import InputError
+from resourcereader.model.errors import InputError
 
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 

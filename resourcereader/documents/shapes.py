@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 from resourcereader.documents.fields import Inside, as_list, closest, list_of, mapping_of, one_of
 from resourcereader.documents.go_json import respelt
-from resourcereader.errors import InputError
-from resourcereader.resources import parse_amount
-from resourcereader.text import quoted
+from resourcereader.model.errors import InputError
+from resourcereader.model.resources import parse_amount
+from resourcereader.model.text import quoted
 
 MAX_MEMBERS = 1000
 MAX_TEXT = 4096

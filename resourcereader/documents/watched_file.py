@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from resourcereader.concurrency.tasks import in_thread
 from resourcereader.documents.files import STDIN
-from resourcereader.errors import InputError
-from resourcereader.tasks import in_thread
+from resourcereader.model.errors import InputError
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)

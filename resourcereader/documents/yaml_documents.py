@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 
 from resourcereader.documents.nesting import MAX_DEPTH, TOO_DEEP
-from resourcereader.errors import InputError
-from resourcereader.text import quoted
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import quoted
 
 MAX_ALIASED_BYTES = 64 << 20
 _VALUE_OVERHEAD_BYTES = 32

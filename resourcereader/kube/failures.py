@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-from resourcereader.errors import ResourceReaderError, UnavailableError
+from resourcereader.model.errors import ResourceReaderError, UnavailableError
 
 
 class AccessError(ResourceReaderError):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 
+from resourcereader.model.resources import CPU, HUGEPAGES_PREFIX, MEMORY, PODS, STANDARD_RESOURCES
+from resourcereader.model.text import quoted
 from resourcereader.policy.model import PeerPolicy, Policy
-from resourcereader.resources import CPU, HUGEPAGES_PREFIX, MEMORY, PODS, STANDARD_RESOURCES
-from resourcereader.text import quoted
 
 _NODE_NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import lru_cache, partial
 from pathlib import Path
 
-from resourcereader.address import Address
+from resourcereader.accounting.ledger import NodePool
 from resourcereader.documents.fields import (
     Fields,
     Inside,
@@ -23,16 +23,16 @@ from resourcereader.documents.fields import (
 )
 from resourcereader.documents.files import naming_file, read_text
 from resourcereader.documents.parse import parse_documents
-from resourcereader.errors import InputError
-from resourcereader.ledger import NodePool
-from resourcereader.matching import parse_label_selector, parse_tolerations
+from resourcereader.model.errors import InputError
+from resourcereader.model.offers import check_cluster_id, pool_label
+from resourcereader.model.quantity import Quantity
+from resourcereader.model.resources import STANDARD_RESOURCES, parse_amount
+from resourcereader.model.selectors import parse_label_selector, parse_tolerations
+from resourcereader.model.text import quoted
+from resourcereader.net.address import Address
+from resourcereader.net.tls import Tls
 from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy
 from resourcereader.policy.share import parse_share
-from resourcereader.quantity import Quantity
-from resourcereader.reader import check_cluster_id, pool_label
-from resourcereader.resources import STANDARD_RESOURCES, parse_amount
-from resourcereader.text import quoted
-from resourcereader.tls import Tls
 
 MAX_POLICY_MIB = 1
 MAX_POOLS = 256

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from resourcereader.ledger import NodePool
-from resourcereader.quantity import Quantity
-from resourcereader.reader import PoolKey, pool_key
-from resourcereader.tls import Tls
+from resourcereader.accounting.ledger import NodePool
+from resourcereader.model.offers import PoolKey, pool_key
+from resourcereader.model.quantity import Quantity
+from resourcereader.net.tls import Tls
 
 
 @dataclass(frozen=True, kw_only=True)

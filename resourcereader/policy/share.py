@@ -3,8 +3,8 @@
 import re
 from fractions import Fraction
 
-from resourcereader.errors import InputError
-from resourcereader.text import quoted
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import quoted
 
 _PERCENTAGE = re.compile(
     r"\s*(\+?(?:[0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,20})(?:[eE][+-]?[0-9]{1,2})?)\s*(?:%\s*)?"

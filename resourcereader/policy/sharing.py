@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
 
+from resourcereader.model.offers import ALL_CLUSTERS, Pool, PoolKey, Stock
+from resourcereader.model.quantity import Quantity
+from resourcereader.model.resources import quantity_of, unit_nanos
 from resourcereader.policy.arithmetic import Steps, Terms, apply_terms, divide, share_of
 from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy
-from resourcereader.quantity import Quantity
-from resourcereader.reader import ALL_CLUSTERS, Pool, PoolKey, Stock
-from resourcereader.resources import quantity_of, unit_nanos
 
 _UNLISTED = PeerPolicy()
 _NO_RULES = PoolPolicy()

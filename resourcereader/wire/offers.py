@@ -1,7 +1,7 @@
 """Offers to and from Liqo's messages."""
 
-from resourcereader.quantity import Quantity
-from resourcereader.reader import Offer, Pool
+from resourcereader.model.offers import Offer, Pool
+from resourcereader.model.quantity import Quantity
 from resourcereader.wire.resource_reader_pb2 import PoolResourceList
 
 SERVICE = "resource_reader"

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from resourcereader.errors import RefusedError
-from resourcereader.text import quoted
+from resourcereader.model.errors import RefusedError
+from resourcereader.model.text import quoted
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from resourcereader.reader import ALL_CLUSTERS, Offer
+from resourcereader.model.offers import ALL_CLUSTERS, Offer
 from resourcereader_clients.route import IN_BACKGROUND
 from resourcereader_server.offer_book import OfferBook
 

@@ -9,15 +9,15 @@ from typing import Any, Protocol
 import click
 from prometheus_client import Metric
 
-from resourcereader.address import Address
-from resourcereader.kube.api import ApiClient
-from resourcereader.kube.informer import Informer
-from resourcereader.kube.leadership import DEFAULT_LEASE_SECONDS, Leadership
-from resourcereader.kube.recorder import Recorder
-from resourcereader.metrics import Collect, family, informer_metrics, new_registry
-from resourcereader.options import OBJECT_NAME, F, daemon_options, together
-from resourcereader.status_server import serving_status
-from resourcereader.tasks import running
+from resourcereader.cli.options import OBJECT_NAME, F, daemon_options, together
+from resourcereader.concurrency.tasks import running
+from resourcereader.kube.cache.informer import Informer
+from resourcereader.kube.client.api import ApiClient
+from resourcereader.net.address import Address
+from resourcereader.runtime.events import Recorder
+from resourcereader.runtime.leadership import DEFAULT_LEASE_SECONDS, Leadership
+from resourcereader.runtime.metrics import Collect, family, informer_metrics, new_registry
+from resourcereader.runtime.status_server import serving_status
 
 UNREADY_AFTER_SECONDS = 30
 

@@ -10,8 +10,8 @@ from typing import Any
 import click
 import yaml
 
-from resourcereader.address import Address
-from resourcereader.errors import UnavailableError
+from resourcereader.model.errors import UnavailableError
+from resourcereader.net.address import Address
 from resourcereader_clients.async_client import AsyncClient
 from resourcereader_clients.chain import ChainSettings
 from resourcereader_clients.commands.offer_view import offer_table

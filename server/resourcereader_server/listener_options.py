@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import click
 
-from resourcereader.address import Address
-from resourcereader.options import ADDRESS, FILE, NAME, F, together
-from resourcereader.tls import Tls
+from resourcereader.cli.options import ADDRESS, FILE, NAME, F, together
+from resourcereader.net.address import Address
+from resourcereader.net.tls import Tls
 from resourcereader_server.access import CertificateGate, OpenGate
 from resourcereader_server.listeners import Listener
 

@@ -7,9 +7,9 @@ import grpc
 from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from resourcereader.address import Address, check_can_listen
-from resourcereader.errors import ResourceReaderError
-from resourcereader.tls import RotatingPems, Tls
+from resourcereader.model.errors import ResourceReaderError
+from resourcereader.net.address import Address, check_can_listen
+from resourcereader.net.tls import RotatingPems, Tls
 from resourcereader.wire.offers import SERVICE
 from resourcereader_server.access import Gate, OpenGate
 from resourcereader_server.readiness import Readiness

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from prometheus_client import Metric
 
-from resourcereader.metrics import family, file_metrics, informer_metrics
-from resourcereader.reader import Offer
-from resourcereader.snapshot import SnapshotFeed
+from resourcereader.accounting.snapshot_feed import SnapshotFeed
+from resourcereader.model.offers import Offer
+from resourcereader.runtime.metrics import family, file_metrics, informer_metrics
 from resourcereader_clients.chain import Chain
 from resourcereader_server.announcer import Announcer
 from resourcereader_server.offer_book import OfferBook

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from operator import is_
 from typing import NamedTuple
 
-from resourcereader.errors import LoopError, ResourceReaderError, UnavailableError
-from resourcereader.reader import ALL_CLUSTERS, Offer, ResourceReader
-from resourcereader.recent_peers import RecentPeers
+from resourcereader.model.errors import LoopError, ResourceReaderError, UnavailableError
+from resourcereader.model.offers import ALL_CLUSTERS, Offer, ResourceReader
+from resourcereader.model.recent_peers import RecentPeers
 from resourcereader.wire.offers import offer_to_wire
 from resourcereader_server.withdrawals import Offered, with_withdrawals
 

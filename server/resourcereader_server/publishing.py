@@ -5,10 +5,10 @@ import random
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from resourcereader.errors import RefusedError, UnavailableError
-from resourcereader.live_reports import LAPSE_SECONDS, Report
-from resourcereader.monitor import LocalMonitor
-from resourcereader.text import quoted
+from resourcereader.accounting.live_reports import LAPSE_SECONDS, Report
+from resourcereader.accounting.monitor import LocalMonitor
+from resourcereader.model.errors import RefusedError, UnavailableError
+from resourcereader.model.text import quoted
 from resourcereader_server.token_review import BoundNode, TokenReviewer
 
 MAX_AGENT_STREAMS = 16_384

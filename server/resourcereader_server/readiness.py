@@ -7,8 +7,8 @@ from typing import Any
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from resourcereader.errors import UnavailableError
-from resourcereader.reader import ALL_CLUSTERS
+from resourcereader.model.errors import UnavailableError
+from resourcereader.model.offers import ALL_CLUSTERS
 from resourcereader.wire.offers import SERVICE
 from resourcereader_server.offer_book import OfferBook
 

@@ -3,14 +3,14 @@ from typing import Any
 
 import click
 
-from resourcereader.address import Address
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.logs import configure_logs
-from resourcereader.options import ADDRESS, SECONDS, cluster_options, daemon_options, tls_options
+from resourcereader.cli.options import ADDRESS, SECONDS, cluster_options, daemon_options, tls_options
+from resourcereader.concurrency.tasks import run_until_signalled
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.model.offers import DEFAULT_MAX_STALENESS
+from resourcereader.net.address import Address
+from resourcereader.net.tls import Tls
 from resourcereader.policy.model import PoolPolicy
-from resourcereader.reader import DEFAULT_MAX_STALENESS
-from resourcereader.tasks import run_until_signalled
-from resourcereader.tls import Tls
+from resourcereader.runtime.logs import configure_logs
 from resourcereader_clients.chain import ChainSettings
 from resourcereader_server.listener_options import ListenerOptions, listener_options
 from resourcereader_server.server import ServerSettings, serving

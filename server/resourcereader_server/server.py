@@ -9,11 +9,11 @@ from functools import partial
 
 import grpc
 
-from resourcereader.address import Address
-from resourcereader.kube.feed import ClusterFeed
-from resourcereader.metrics import Collect, new_registry
-from resourcereader.status_server import serving_status
-from resourcereader.tasks import running
+from resourcereader.accounting.cluster_feed import ClusterFeed
+from resourcereader.concurrency.tasks import running
+from resourcereader.net.address import Address
+from resourcereader.runtime.metrics import Collect, new_registry
+from resourcereader.runtime.status_server import serving_status
 from resourcereader_clients.chain import ChainSettings, open_chain
 from resourcereader_clients.route import ROUTE
 from resourcereader_server.announcer import Announcer

@@ -11,11 +11,17 @@ from google.protobuf.message import DecodeError, Message
 
 from resourcereader.advice.advisor import Advisor
 from resourcereader.advice.manifest import demand_of_json
-from resourcereader.errors import InputError, LoopError, RefusedError, ResourceReaderError, UnavailableError
-from resourcereader.reader import ALL_CLUSTERS, Offer, check_cluster_id
-from resourcereader.text import printable
+from resourcereader.advice.wire import explanation_to_wire, fit_to_wire
+from resourcereader.model.errors import (
+    InputError,
+    LoopError,
+    RefusedError,
+    ResourceReaderError,
+    UnavailableError,
+)
+from resourcereader.model.offers import ALL_CLUSTERS, Offer, check_cluster_id
+from resourcereader.model.text import printable
 from resourcereader.wire import metadata
-from resourcereader.wire.advice import explanation_to_wire, fit_to_wire
 from resourcereader.wire.advice_pb2 import ExplainRequest, FitRequest
 from resourcereader.wire.offers import SERVICE, offer_to_wire
 from resourcereader.wire.reports import report_from_wire

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from resourcereader.errors import RefusedError
-from resourcereader.kube.api import ApiClient
-from resourcereader.live_reports import TOKEN_AUDIENCE
+from resourcereader.accounting.live_reports import TOKEN_AUDIENCE
+from resourcereader.kube.client.api import ApiClient
+from resourcereader.model.errors import RefusedError
 
 DEFAULT_AGENT_ACCOUNT = "resourcereader-agent"
 

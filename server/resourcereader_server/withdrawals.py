@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 
-from resourcereader.quantity import Quantity
-from resourcereader.reader import Offer, Pool, PoolKey
+from resourcereader.model.offers import Offer, Pool, PoolKey
+from resourcereader.model.quantity import Quantity
 
 MAX_VANISHED_POOLS = 256
 MAX_VANISHED_RESOURCES = 256

@@ -4,10 +4,10 @@ from contextlib import asynccontextmanager
 
 from lab.cluster import NODES, PODS
 from lab.lending import lending_node
-from resourcereader.changes import changes_between
-from resourcereader.kube.config_maps import ConfigMap
-from resourcereader.resources import BATCH_CPU
-from resourcereader.tasks import running
+from resourcereader.concurrency.tasks import running
+from resourcereader.kube.objects.config_maps import ConfigMap
+from resourcereader.model.changes import changes_between
+from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.actions import EvictionRefusedError
 from resourcereader_agent.agent import Agent, AgentSettings
 from resourcereader_agent.objects import CONFIG_KEY, CONFIG_MAP, agent_node, agent_pod

@@ -4,8 +4,8 @@ from itertools import pairwise
 from lab.lending import RUNNING
 from lab.objects import pod
 from resourcereader import UnavailableError
-from resourcereader.tasks import running
-from resourcereader.workqueue import WorkQueue
+from resourcereader.concurrency.tasks import running
+from resourcereader.concurrency.workqueue import WorkQueue
 from resourcereader_agent import PODS_SYNC, NodeResourcesEvent
 from resourcereader_agent.queues import EventQueues
 from tests.agent.support import as_pod, bench_in

@@ -11,11 +11,11 @@ from lab.objects import node, pod
 from lab.processes import free_port, wait_for
 from lab.proxy import Proxy
 from resourcereader import UnavailableError
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.api import ApiClient
-from resourcereader.kube.credentials import Credentials
-from resourcereader.live_reports import AGENT_LABEL
-from resourcereader.resources import BATCH_CPU, BATCH_MEMORY
+from resourcereader.accounting.live_reports import AGENT_LABEL
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.kube.client.api import ApiClient
+from resourcereader.kube.client.credentials import Credentials
+from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
 from resourcereader_agent.host.procfs import Procfs
 from resourcereader_agent.kube_actions import KubeActions
 from resourcereader_agent.objects import EVICTING_TAINT

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from lab.lending import OPT_IN, borrower
 from lab.objects import node, pod
 from resourcereader import InputError
-from resourcereader.damping import status_is_due
-from resourcereader.merge import merge
-from resourcereader.resources import BATCH_MEMORY
+from resourcereader.documents.merge import merge
+from resourcereader.model.damping import status_is_due
+from resourcereader.model.resources import BATCH_MEMORY
 from resourcereader_agent.config import Watermarks, config_of
 from resourcereader_agent.lending.loan import Books, Smoother, idle_share, loan
 from resourcereader_agent.lending.pressure import DEFAULT_CPU_SECONDS, Pressure

@@ -18,8 +18,8 @@ from lab.liqo import create_slice, install_liqo_crds, slice_path
 from lab.objects import node, pod
 from lab.processes import free_port, wait_for
 from lab.server import Daemon
-from resourcereader.live_reports import AGENT_LABEL
-from resourcereader.resources import BATCH_CPU
+from resourcereader.accounting.live_reports import AGENT_LABEL
+from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.objects import EVICTING_TAINT
 from tests.agent.conftest import tree
 from tests.agent.support import batch_cpu, events, terminating

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from lab.helm import CHART, Helm
-from resourcereader.cli import resourcereader
+from resourcereader.cli.main import resourcereader
 from tests.support import run_cli
 
 MUTUAL_TLS = {"secretName": "tls", "requireClientCertificates": True}

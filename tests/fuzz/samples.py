@@ -1,8 +1,8 @@
 """Valid input that uses every branch of its parser, and input that is built to exhaust one."""
 
 from lab.objects import container, node, pod
+from resourcereader.apis.nodeslo.spec import SPEC
 from resourcereader.documents.shapes import Amount, Boolean, Integer, ListOf, Record, Switches
-from resourcereader.slo.spec import SPEC
 from resourcereader_agent.volcano_config import DEFAULTS
 
 ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 30))

@@ -7,14 +7,14 @@ import pytest
 import yaml
 from hypothesis import strategies as st
 
+from resourcereader.accounting.snapshot_feed import read_snapshot
 from resourcereader.advice.manifest import workload_json
-from resourcereader.errors import InputError
-from resourcereader.matching import matches, parse_label_selector, parse_tolerations
+from resourcereader.apis.nodeslo.resource import NODE_SLOS
+from resourcereader.apis.nodeslo.spec import HOST_APPLICATIONS
+from resourcereader.model.errors import InputError
+from resourcereader.model.quantity import Quantity, QuantityTooLargeError
+from resourcereader.model.selectors import matches, parse_label_selector, parse_tolerations
 from resourcereader.policy.file import read_policy
-from resourcereader.quantity import Quantity, QuantityTooLargeError
-from resourcereader.slo.resource import NODE_SLOS
-from resourcereader.slo.spec import HOST_APPLICATIONS
-from resourcereader.snapshot import read_snapshot
 from resourcereader_agent.slo_config import NO_SLO, enables_anything, slo_of
 from resourcereader_agent.volcano_config import sections_for
 from resourcereader_server.slo.sections import SPEC_FIELDS, parse_section

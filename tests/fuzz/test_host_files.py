@@ -7,7 +7,7 @@ import pytest
 from hypothesis import strategies as st
 
 from lab.host_files import HOST_WIDE, write_files
-from resourcereader.errors import UnavailableError
+from resourcereader.model.errors import UnavailableError
 from resourcereader_agent.executor import formats
 from resourcereader_agent.executor.journal import FILE_NAME, Journal
 from resourcereader_agent.host.cgroups import V1, V2, Cgroups

@@ -8,16 +8,16 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import strategies as st
 
-from resourcereader.kube import json_stream, protobuf_stream
-from resourcereader.kube.collection import Collection
-from resourcereader.kube.config_maps import config_map_kind
+from resourcereader.apis.liqo.objects import SLICES, TENANTS
+from resourcereader.apis.nodeslo.resource import NODE_SLOS
+from resourcereader.kube.cache.collection import Collection
+from resourcereader.kube.cache.kind import Kind
+from resourcereader.kube.codec import json_stream, protobuf_stream
+from resourcereader.kube.codec.json_objects import fill
 from resourcereader.kube.failures import ConnectionLostError, StatusError
-from resourcereader.kube.json_objects import fill
-from resourcereader.kube.kind import Kind
-from resourcereader.kube.leadership import Leadership
-from resourcereader.kube.nodes_and_pods import NODES, PODS
-from resourcereader.slices.objects import SLICES, TENANTS
-from resourcereader.slo.resource import NODE_SLOS
+from resourcereader.kube.objects.config_maps import config_map_kind
+from resourcereader.kube.objects.nodes_and_pods import NODES, PODS
+from resourcereader.runtime.leadership import Leadership
 from resourcereader.wire import kubernetes_pb2 as pb
 from resourcereader_agent.objects import agent_node, agent_pod
 from resourcereader_server.slices.status import STORAGE_CLASSES

@@ -5,7 +5,7 @@ import pytest
 from lab.cgroups import folder_of
 from lab.lending import OPT_IN, batch, running_pod
 from lab.objects import node
-from resourcereader.resources import BATCH_CPU, BATCH_MEMORY
+from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
 from resourcereader_agent import QosOptions
 from tests.qos.support import BE, BEST_EFFORT, file_node, rounds, seen, threshold
 from tests.support import on_paused_clock

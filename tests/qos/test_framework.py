@@ -7,7 +7,7 @@ import pytest
 
 from lab.lending import OPT_IN, batch, everything_on, lending_node, running_pod
 from resourcereader import InputError
-from resourcereader.slo.resource import NodeSlo
+from resourcereader.apis.nodeslo.resource import NodeSlo
 from resourcereader_agent import Extension, Owner, QosOptions, QosPlugins, Update
 from tests.agent.support import Bench
 from tests.qos.support import BEST_EFFORT, file_node, rounds, threshold

@@ -12,9 +12,9 @@ from lab.cgroups import folder_of
 from lab.host_files import write_files
 from lab.lending import OPT_IN, batch, everything_on, running_pod
 from lab.objects import node
-from resourcereader.changes import changes_between
-from resourcereader.kube.config_maps import ConfigMap
-from resourcereader.merge import merge
+from resourcereader.documents.merge import merge
+from resourcereader.kube.objects.config_maps import ConfigMap
+from resourcereader.model.changes import changes_between
 from resourcereader_agent import QosOptions
 from resourcereader_agent.actions import LoggedActions
 from resourcereader_agent.agent import Agent, AgentSettings

@@ -15,7 +15,7 @@ from lab.processes import wait_for
 from lab.proxy import Proxy
 from lab.writes import writes_to
 from resourcereader import Quantity
-from resourcereader.resources import BATCH_CPU
+from resourcereader.model.resources import BATCH_CPU
 from tests.plugin import Plugin
 from tests.support import one_message, pool, run_cli, write_policy
 

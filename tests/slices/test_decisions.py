@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 from lab.liqo import AUTHENTICATED
+from resourcereader.apis.liqo.grant_book import GrantBook
+from resourcereader.apis.liqo.objects import Grant, resource_slice
 from resourcereader.kube.failures import ConnectionLostError
+from resourcereader.model.quantity import Quantity
+from resourcereader.model.resources import BATCH_CPU
 from resourcereader.policy.model import Policy, PoolPolicy
-from resourcereader.quantity import Quantity
-from resourcereader.resources import BATCH_CPU
-from resourcereader.slices.book import GrantBook
-from resourcereader.slices.objects import Grant, resource_slice
 from resourcereader_clients.chain import Chain, ChainSettings
 from resourcereader_server.slices.controller import SliceController
 from resourcereader_server.slices.decision import Rules, decide

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from lab.crds import NODE_SLO_CRD
 from resourcereader import InputError, UnavailableError
-from resourcereader.merge import merge, merge_patch
+from resourcereader.documents.merge import merge, merge_patch
 from resourcereader_server.slo import SloExtensions, SloNode
 from resourcereader_server.slo.config import ConfigCache
 from resourcereader_server.slo.extensions import ExtensionRunner

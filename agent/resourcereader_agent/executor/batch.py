@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from resourcereader.errors import UnavailableError
-from resourcereader.text import os_reason
+from resourcereader.model.errors import UnavailableError
+from resourcereader.model.text import os_reason
 from resourcereader_agent.executor.journal import Entry, Journal
 from resourcereader_agent.executor.kernel_files import KernelFiles
 from resourcereader_agent.executor.leveling import Move, burst_within, leveled

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import msgspec
 
-from resourcereader.errors import InputError, UnavailableError
-from resourcereader.text import os_reason
+from resourcereader.model.errors import InputError, UnavailableError
+from resourcereader.model.text import os_reason
 from resourcereader_agent.executor.table import FILES, Target
 from resourcereader_agent.host.open_file import read_if_present
 

@@ -6,8 +6,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from resourcereader.errors import InputError
-from resourcereader.text import quoted
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import quoted
 from resourcereader_agent.executor.formats import MIN_SHARES, Limit, Presence, Value
 from resourcereader_agent.executor.table import (
     CPUSET,

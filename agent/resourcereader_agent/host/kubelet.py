@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from resourcereader.text import os_reason
+from resourcereader.model.text import os_reason
 from resourcereader_agent.host.cpu_lists import Cpus, parse_cpus
 
 

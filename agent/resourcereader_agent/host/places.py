@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from resourcereader.changes import Change
+from resourcereader.model.changes import Change
 from resourcereader_agent.host.cgroups import Cgroups
 from resourcereader_agent.host.open_file import read_if_present
 from resourcereader_agent.objects import AgentPod

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from resourcereader.errors import ResourceReaderError
+from resourcereader.model.errors import ResourceReaderError
 from resourcereader_agent.host.open_file import read_if_present
 
 RESCTRL_ROOT = "sys/fs/resctrl"

@@ -1,6 +1,6 @@
 """Answers pressure by evicting borrowers."""
 
-from resourcereader.resources import CPU, MEMORY
+from resourcereader.model.resources import CPU, MEMORY
 from resourcereader_agent.config import AgentConfig
 from resourcereader_agent.events import NodePressureEvent
 from resourcereader_agent.lending.pressure import Pressure, level

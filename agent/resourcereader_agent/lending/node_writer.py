@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Callable
 
-from resourcereader.damping import OVERDUE_SECONDS, status_is_due
-from resourcereader.resources import BATCH_OVERLAPS, Amounts
-from resourcereader.workqueue import RetryPolicy, WorkQueue
+from resourcereader.concurrency.workqueue import RetryPolicy, WorkQueue
+from resourcereader.model.damping import OVERDUE_SECONDS, status_is_due
+from resourcereader.model.resources import BATCH_OVERLAPS, Amounts
 from resourcereader_agent.actions import Actions
 from resourcereader_agent.view import NodeView
 

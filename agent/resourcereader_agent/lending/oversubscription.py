@@ -1,7 +1,7 @@
 """Hands the loan to node status and to the servers, in the safe order."""
 
-from resourcereader.live_reports import Report
-from resourcereader.resources import BATCH_CPU, BATCH_MEMORY, BATCH_OVERLAPS
+from resourcereader.accounting.live_reports import Report
+from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, BATCH_OVERLAPS
 from resourcereader_agent.config import AgentConfig
 from resourcereader_agent.events import NodeResourcesEvent
 from resourcereader_agent.lending.node_writer import NodeWriter

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 
-from resourcereader.resources import CPU
+from resourcereader.model.resources import CPU
 from resourcereader_agent.config import Watermarks
 from resourcereader_agent.metric_cache import MetricCache
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from resourcereader.resources import CPU, MEMORY
+from resourcereader.model.resources import CPU, MEMORY
 from resourcereader_agent.config import RESOURCES, AgentConfig
 from resourcereader_agent.events import NodeResourcesEvent
 from resourcereader_agent.lending.loan import Books, Smoother, loan

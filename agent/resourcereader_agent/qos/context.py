@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
 
-from resourcereader.errors import UnavailableError
-from resourcereader.resources import BATCH_OVERLAPS
-from resourcereader.slo.defaults import Spec
+from resourcereader.apis.nodeslo.defaults import Spec
+from resourcereader.model.errors import UnavailableError
+from resourcereader.model.resources import BATCH_OVERLAPS
 from resourcereader_agent.config import AgentConfig
 from resourcereader_agent.evictor import Evictor
 from resourcereader_agent.executor.executor import Executor

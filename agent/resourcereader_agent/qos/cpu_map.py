@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from resourcereader.resources import CPU, parse_amount, scheduler_units
+from resourcereader.model.resources import CPU, parse_amount, scheduler_units
 from resourcereader_agent.host.cpu_lists import Cpus, parse_cpus
 from resourcereader_agent.host.kubelet import read_cpu_manager
 from resourcereader_agent.host.topology import Cpu, read_topology

@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
+from resourcereader.cli.options import SECONDS, F, together
 from resourcereader.documents.fields import as_boolean, suggestion
-from resourcereader.errors import InputError
-from resourcereader.options import SECONDS, F, together
-from resourcereader.text import quoted
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import quoted
 from resourcereader_agent.qos.options import GATES, QosOptions
 from resourcereader_agent.qos.plugins import QosPlugins, installed_qos_plugins
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, Protocol
 
+from resourcereader.apis.nodeslo.spec import CPU_BURST, MEMORY_QOS, STRATEGIES
 from resourcereader.documents.go_json import parse_json
 from resourcereader.documents.shapes import Record, choice, frozen
-from resourcereader.errors import InputError
-from resourcereader.slo.spec import CPU_BURST, MEMORY_QOS, STRATEGIES
+from resourcereader.model.errors import InputError
 from resourcereader_agent.objects import AgentPod
 
 log = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from resourcereader.errors import ResourceReaderError
-from resourcereader.tasks import run_together
+from resourcereader.concurrency.tasks import run_together
+from resourcereader.model.errors import ResourceReaderError
 from resourcereader_agent.qos.context import Factory, StrategyContext
 from resourcereader_agent.qos.grey_control import GreyControl
 from resourcereader_agent.qos.options import QosOptions

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import click
 
-from resourcereader.plugins import Registry, load_plugins
+from resourcereader.runtime.plugins import Registry, load_plugins
 from resourcereader_agent.qos.context import Factory
 from resourcereader_agent.qos.grey_control import GreyControl
 

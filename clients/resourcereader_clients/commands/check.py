@@ -3,13 +3,13 @@ from importlib.resources import files
 
 import click
 
-from resourcereader.errors import InputError
-from resourcereader.options import FILE
+from resourcereader.cli.options import FILE
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import printable
+from resourcereader.net.tls import RotatingPems
 from resourcereader.policy.doubts import doubts_about
 from resourcereader.policy.file import read_policy
 from resourcereader.policy.model import Policy
-from resourcereader.text import printable
-from resourcereader.tls import RotatingPems
 
 
 @click.command()

@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 from resourcereader.advice.explanation import Explanation
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.options import NAME
+from resourcereader.cli.options import NAME
+from resourcereader.kube.client.access import ClusterLocation
 from resourcereader_clients.async_client import AsyncClient
 from resourcereader_clients.chain import Chain
 from resourcereader_clients.commands.explain_view import explanation_data, explanation_parts

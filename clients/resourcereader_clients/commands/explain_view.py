@@ -9,10 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from resourcereader.advice.explanation import Explanation, Line, NodeDetail, PoolExplanation, Step
-from resourcereader.quantity import Quantity
-from resourcereader.reader import pool_label
-from resourcereader.resources import CPU, MEMORY, PODS
-from resourcereader.text import printable
+from resourcereader.model.offers import pool_label
+from resourcereader.model.quantity import Quantity
+from resourcereader.model.resources import CPU, MEMORY, PODS
+from resourcereader.model.text import printable
 from resourcereader_clients.commands.output import Unit, by_resource, new_table, quantity_texts, readable
 
 _WORDING: dict[str, str] = {

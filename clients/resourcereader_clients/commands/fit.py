@@ -7,8 +7,8 @@ from rich.console import RenderableType
 from resourcereader.advice.fit import Fit, PoolFit
 from resourcereader.advice.manifest import MAX_MANIFEST_MIB, demand_of_json, workload_json
 from resourcereader.documents.files import STDIN, naming_file, read_text
-from resourcereader.reader import pool_label
-from resourcereader.text import printable
+from resourcereader.model.offers import pool_label
+from resourcereader.model.text import printable
 from resourcereader_clients.commands.options import cluster_id_option, output_option
 from resourcereader_clients.commands.output import (
     by_resource,

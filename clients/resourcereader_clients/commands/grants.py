@@ -6,14 +6,14 @@ from typing import NamedTuple
 from rich.console import RenderableType
 from rich.text import Text
 
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.collection import list_once
-from resourcereader.reader import pool_label
-from resourcereader.resources import Amounts, quantities_of, quantity_of
-from resourcereader.slices.book import GrantBook
-from resourcereader.slices.objects import SLICES
-from resourcereader.slices.terms import PoolTerms, terms_of
-from resourcereader.text import printable
+from resourcereader.apis.liqo.grant_book import GrantBook
+from resourcereader.apis.liqo.objects import SLICES
+from resourcereader.apis.liqo.terms import PoolTerms, terms_of
+from resourcereader.kube.cache.collection import list_once
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.model.offers import pool_label
+from resourcereader.model.resources import Amounts, quantities_of, quantity_of
+from resourcereader.model.text import printable
 from resourcereader_clients.chain import Chain
 from resourcereader_clients.commands.output import by_resource, new_table, quantity_texts, readable
 

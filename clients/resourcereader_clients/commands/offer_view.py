@@ -2,9 +2,9 @@
 
 from rich.table import Table
 
-from resourcereader.quantity import Quantity
-from resourcereader.reader import Offer, pool_label
-from resourcereader.text import printable
+from resourcereader.model.offers import Offer, pool_label
+from resourcereader.model.quantity import Quantity
+from resourcereader.model.text import printable
 from resourcereader_clients.commands.output import by_resource, new_table, quantity_texts, readable
 
 

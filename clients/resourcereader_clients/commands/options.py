@@ -2,8 +2,8 @@
 
 import click
 
-from resourcereader.options import ADDRESS, SECONDS, F, Parsed, tls_options, together
-from resourcereader.reader import check_cluster_id
+from resourcereader.cli.options import ADDRESS, SECONDS, F, Parsed, tls_options, together
+from resourcereader.model.offers import check_cluster_id
 
 CLUSTER_ID = Parsed("id", check_cluster_id)
 

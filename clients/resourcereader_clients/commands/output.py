@@ -12,8 +12,8 @@ import yaml
 from rich.console import Console, RenderableType
 from rich.table import Table
 
-from resourcereader.quantity import Quantity
-from resourcereader.resources import BATCH_CPU, CPU, MEMORY, PODS, is_bytes
+from resourcereader.model.quantity import Quantity
+from resourcereader.model.resources import BATCH_CPU, CPU, MEMORY, PODS, is_bytes
 
 V = TypeVar("V")
 

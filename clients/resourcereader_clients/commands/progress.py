@@ -7,7 +7,7 @@ from collections.abc import Callable
 from rich.console import Console
 from rich.text import Text
 
-from resourcereader.text import printable
+from resourcereader.model.text import printable
 
 _QUIET_SECONDS = 0.5
 _REFRESH_SECONDS = 0.1

@@ -1,8 +1,8 @@
 import click
 
-from resourcereader.address import Address
-from resourcereader.text import printable
-from resourcereader.tls import Tls
+from resourcereader.model.text import printable
+from resourcereader.net.address import Address
+from resourcereader.net.tls import Tls
 from resourcereader_clients.client import Client
 from resourcereader_clients.commands.options import CLUSTER_ID, server_option, timeout_option
 

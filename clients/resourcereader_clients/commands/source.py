@@ -9,13 +9,13 @@ from typing import TypeVar
 
 import click
 
-from resourcereader.address import Address
-from resourcereader.errors import UnavailableError
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.feed import ClusterFeed
-from resourcereader.options import ADDRESS, F, cluster_options, tls_options, together
-from resourcereader.tasks import running
-from resourcereader.tls import Tls
+from resourcereader.accounting.cluster_feed import ClusterFeed
+from resourcereader.cli.options import ADDRESS, F, cluster_options, tls_options, together
+from resourcereader.concurrency.tasks import running
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.model.errors import UnavailableError
+from resourcereader.net.address import Address
+from resourcereader.net.tls import Tls
 from resourcereader_clients.async_client import AsyncClient
 from resourcereader_clients.chain import Chain, ChainSettings, open_chain
 from resourcereader_clients.commands.options import timeout_option
@@ -64,7 +64,7 @@ class Source:
     def ask(self, remote: Callable[[AsyncClient], Awaitable[T]], local: Callable[[Chain], Awaitable[T]]) -> T:
         # A failure that lasts is reported once, with the result or in its place.
         for name in (
-            "resourcereader.kube.informer",
+            "resourcereader.kube.cache.informer",
             "resourcereader_clients.session",
             "resourcereader_clients.external",
         ):

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import click
 
-from resourcereader.address import Address
-from resourcereader.tls import Tls
+from resourcereader.net.address import Address
+from resourcereader.net.tls import Tls
 from resourcereader_clients.client import Client
 from resourcereader_clients.commands.offer_view import offer_data, offer_table
 from resourcereader_clients.commands.options import cluster_id_option, output_option, server_option

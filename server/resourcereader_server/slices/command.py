@@ -4,14 +4,8 @@ from fractions import Fraction
 
 import click
 
-from resourcereader.address import Address
-from resourcereader.errors import InputError
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.api import ApiClient
-from resourcereader.kube.credentials import Credentials
-from resourcereader.logs import configure_logs
-from resourcereader.matching import check_label
-from resourcereader.options import (
+from resourcereader.apis.liqo.objects import name_tag
+from resourcereader.cli.options import (
     ADDRESS,
     NAME,
     Parsed,
@@ -20,11 +14,17 @@ from resourcereader.options import (
     policy_options,
     tls_options,
 )
-from resourcereader.resources import Amounts, parse_amount, scheduler_units
-from resourcereader.slices.objects import name_tag
-from resourcereader.tasks import run_until_signalled, running
-from resourcereader.text import quoted
-from resourcereader.tls import Tls
+from resourcereader.concurrency.tasks import run_until_signalled, running
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.kube.client.api import ApiClient
+from resourcereader.kube.client.credentials import Credentials
+from resourcereader.model.errors import InputError
+from resourcereader.model.resources import Amounts, parse_amount, scheduler_units
+from resourcereader.model.selectors import check_label
+from resourcereader.model.text import quoted
+from resourcereader.net.address import Address
+from resourcereader.net.tls import Tls
+from resourcereader.runtime.logs import configure_logs
 from resourcereader_clients.chain import ChainSettings, open_chain
 from resourcereader_clients.external import ExternalMonitor
 from resourcereader_server.controlling import UNREADY_AFTER_SECONDS, Replica, controller_options, controlling

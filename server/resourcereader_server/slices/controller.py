@@ -9,16 +9,16 @@ from typing import Any
 
 from prometheus_client import Metric
 
-from resourcereader.changes import Change
-from resourcereader.errors import ResourceReaderError
+from resourcereader.apis.liqo.grant_book import GrantBook
+from resourcereader.apis.liqo.objects import SLICES, TENANTS, Grant, Slice
+from resourcereader.concurrency.tasks import run_together
+from resourcereader.concurrency.workqueue import RetryPolicy, WorkQueue
+from resourcereader.kube.cache.informer import Informer
 from resourcereader.kube.failures import StatusError
-from resourcereader.kube.informer import Informer
-from resourcereader.metrics import family, queue_metrics
-from resourcereader.reader import ResourceReader
-from resourcereader.slices.book import GrantBook
-from resourcereader.slices.objects import SLICES, TENANTS, Grant, Slice
-from resourcereader.tasks import run_together
-from resourcereader.workqueue import RetryPolicy, WorkQueue
+from resourcereader.model.changes import Change
+from resourcereader.model.errors import ResourceReaderError
+from resourcereader.model.offers import ResourceReader
+from resourcereader.runtime.metrics import family, queue_metrics
 from resourcereader_clients.chain import Chain
 from resourcereader_clients.route import IN_BACKGROUND
 from resourcereader_server.controlling import Replica

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from resourcereader.damping import OVERDUE_SECONDS, status_is_due
-from resourcereader.quantity import MAX_INT64
-from resourcereader.reader import pool_label
-from resourcereader.resources import BATCH_OVERLAPS, CPU, MEMORY, PODS, Amounts, quantity_of
-from resourcereader.slices.book import GrantBook
-from resourcereader.slices.objects import REMAINDER_REASON, Grant, Slice
-from resourcereader.slices.terms import PoolTerms
-from resourcereader.text import quoted
+from resourcereader.apis.liqo.grant_book import GrantBook
+from resourcereader.apis.liqo.objects import REMAINDER_REASON, Grant, Slice
+from resourcereader.apis.liqo.terms import PoolTerms
+from resourcereader.model.damping import OVERDUE_SECONDS, status_is_due
+from resourcereader.model.offers import pool_label
+from resourcereader.model.quantity import MAX_INT64
+from resourcereader.model.resources import BATCH_OVERLAPS, CPU, MEMORY, PODS, Amounts, quantity_of
+from resourcereader.model.text import quoted
 
 BATCH_RISE_SECONDS = 10
 _MOST_NAMED = 8

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Collection
 from dataclasses import replace
 
-from resourcereader.errors import ResourceReaderError
-from resourcereader.live_reports import LAPSE_SECONDS
-from resourcereader.reader import Offer, ResourceReader
-from resourcereader.resources import BATCH_OVERLAPS, units_of
-from resourcereader.slices.terms import PeerTerms, PoolTerms, terms_of
+from resourcereader.accounting.live_reports import LAPSE_SECONDS
+from resourcereader.apis.liqo.terms import PeerTerms, PoolTerms, terms_of
+from resourcereader.model.errors import ResourceReaderError
+from resourcereader.model.offers import Offer, ResourceReader
+from resourcereader.model.resources import BATCH_OVERLAPS, units_of
 from resourcereader_clients.chain import Chain
 
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from resourcereader.kube.kind import Kind
-from resourcereader.merge import merge_patch
-from resourcereader.resources import quantity_of
-from resourcereader.slices.objects import POOL_KEY, Slice, amounts_in
+from resourcereader.apis.liqo.objects import POOL_KEY, Slice, amounts_in
+from resourcereader.documents.merge import merge_patch
+from resourcereader.kube.cache.kind import Kind
+from resourcereader.model.resources import quantity_of
 from resourcereader_server.slices.decision import Decision
 
 _OWN_FIELDS = (

@@ -9,11 +9,11 @@ from dataclasses import replace
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
+from resourcereader.apis.liqo.objects import API, Grant, Slice, resource_slice
+from resourcereader.concurrency.tasks import to_the_end
 from resourcereader.kube.failures import AccessError, StatusError
-from resourcereader.kube.recorder import Subject
-from resourcereader.resources import quantities_of
-from resourcereader.slices.objects import API, Grant, Slice, resource_slice
-from resourcereader.tasks import to_the_end
+from resourcereader.model.resources import quantities_of
+from resourcereader.runtime.events import Subject
 from resourcereader_server.controlling import Replica
 from resourcereader_server.slices.decision import Decision
 

@@ -4,14 +4,14 @@ from contextlib import asynccontextmanager
 import click
 import yaml
 
-from resourcereader.address import Address
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.api import ApiClient
-from resourcereader.kube.credentials import Credentials
-from resourcereader.logs import configure_logs
-from resourcereader.options import OBJECT_NAME, F, kubeconfig_options, together
-from resourcereader.slo.resource import definition
-from resourcereader.tasks import run_until_signalled
+from resourcereader.apis.nodeslo.resource import definition
+from resourcereader.cli.options import OBJECT_NAME, F, kubeconfig_options, together
+from resourcereader.concurrency.tasks import run_until_signalled
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.kube.client.api import ApiClient
+from resourcereader.kube.client.credentials import Credentials
+from resourcereader.net.address import Address
+from resourcereader.runtime.logs import configure_logs
 from resourcereader_server.controlling import Replica, controller_options, controlling
 from resourcereader_server.slo.config import DEFAULT_NAME, DEFAULT_NAMESPACE
 from resourcereader_server.slo.controller import SloController

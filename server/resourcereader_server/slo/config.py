@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from types import MappingProxyType
 
-from resourcereader.errors import InputError, UnavailableError
+from resourcereader.model.errors import InputError, UnavailableError
 from resourcereader_server.slo.extensions import NO_CONFIGS, ExtensionConfigs, ExtensionRunner
 from resourcereader_server.slo.sections import (
     SPEC_FIELDS,

@@ -8,16 +8,16 @@ from typing import Any
 
 from prometheus_client import Metric
 
-from resourcereader.changes import Change
-from resourcereader.errors import UnavailableError
+from resourcereader.apis.nodeslo.resource import GROUP, NODE_SLOS, PATH, VERSION, NodeSlo
+from resourcereader.concurrency.tasks import run_together
+from resourcereader.concurrency.workqueue import RetryPolicy, WorkQueue
+from resourcereader.documents.merge import merge_patch
+from resourcereader.kube.cache.informer import Informer
 from resourcereader.kube.failures import StatusError
-from resourcereader.kube.informer import Informer
-from resourcereader.kube.recorder import Subject
-from resourcereader.merge import merge_patch
-from resourcereader.metrics import family, queue_metrics
-from resourcereader.slo.resource import GROUP, NODE_SLOS, PATH, VERSION, NodeSlo
-from resourcereader.tasks import run_together
-from resourcereader.workqueue import RetryPolicy, WorkQueue
+from resourcereader.model.changes import Change
+from resourcereader.model.errors import UnavailableError
+from resourcereader.runtime.events import Subject
+from resourcereader.runtime.metrics import family, queue_metrics
 from resourcereader_server.controlling import Replica
 from resourcereader_server.slo.config import ConfigCache
 from resourcereader_server.slo.extensions import ExtensionRunner, SloExtensions

@@ -11,8 +11,8 @@ from types import MappingProxyType
 from typing import Any, Protocol
 
 from resourcereader.documents.shapes import Warn, frozen, thawed
-from resourcereader.errors import InputError
-from resourcereader.plugins import Registry, load_plugins
+from resourcereader.model.errors import InputError
+from resourcereader.runtime.plugins import Registry, load_plugins
 from resourcereader_server.slo.nodes import SloNode
 
 log = logging.getLogger(__name__)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from resourcereader.kube.config_maps import config_map_kind, config_maps_path
-from resourcereader.kube.informer import Informer
+from resourcereader.kube.cache.informer import Informer
+from resourcereader.kube.objects.config_maps import config_map_kind, config_maps_path
 from resourcereader_server.controlling import Replica
 
 NAME = "resourcereader-slo-last-good"

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from resourcereader.apis.nodeslo.defaults import Spec
+from resourcereader.apis.nodeslo.spec import BANDWIDTH, EXTENSIONS, SYSTEM
+from resourcereader.documents.merge import merge
 from resourcereader.documents.shapes import Warn, thawed
-from resourcereader.errors import InputError
-from resourcereader.merge import merge
-from resourcereader.resources import parse_amount
-from resourcereader.slo.defaults import Spec
-from resourcereader.slo.spec import BANDWIDTH, EXTENSIONS, SYSTEM
+from resourcereader.model.errors import InputError
+from resourcereader.model.resources import parse_amount
 from resourcereader_server.slo.config import SloConfig
 from resourcereader_server.slo.extensions import ExtensionRunner
 from resourcereader_server.slo.nodes import SloNode

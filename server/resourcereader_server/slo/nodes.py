@@ -8,8 +8,8 @@ from types import MappingProxyType
 import msgspec
 
 from resourcereader.documents.fields import Fields, as_name, as_text, mapping_of
-from resourcereader.kube.kind import Kind
-from resourcereader.kube.nodes_and_pods import is_virtual
+from resourcereader.kube.cache.kind import Kind
+from resourcereader.kube.objects.nodes_and_pods import is_virtual
 
 _MAX_ENTRIES = 10_000
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import click
 
-from resourcereader.errors import InputError
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.config_maps import config_map_kind
+from resourcereader.apis.nodeslo.defaults import Spec
+from resourcereader.apis.nodeslo.resource import NODE_SLOS
+from resourcereader.cli.options import FILE, NAME, Parsed, kubeconfig_options, parse_pair
+from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.kube.failures import MissingKindError
-from resourcereader.options import FILE, NAME, Parsed, kubeconfig_options, parse_pair
-from resourcereader.slo.defaults import Spec
-from resourcereader.slo.resource import NODE_SLOS
-from resourcereader.text import printable, quoted
+from resourcereader.kube.objects.config_maps import config_map_kind
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import printable, quoted
 from resourcereader_clients.commands.options import output_option
 from resourcereader_server.slo.command import config_map_options
 from resourcereader_server.slo.config import ConfigCache

@@ -4,17 +4,17 @@ import asyncio
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from resourcereader.changes import T
+from resourcereader.accounting.snapshot_feed import MAX_SNAPSHOT_MIB
 from resourcereader.documents.files import file_name, naming_file, read_text
 from resourcereader.documents.objects import name_of, objects_in
 from resourcereader.documents.parse import parse_documents
-from resourcereader.errors import InputError
-from resourcereader.kube.access import ClusterLocation
-from resourcereader.kube.collection import list_once
-from resourcereader.kube.config_maps import texts_in
-from resourcereader.kube.kind import Kind
-from resourcereader.snapshot import MAX_SNAPSHOT_MIB
-from resourcereader.text import quoted
+from resourcereader.kube.cache.collection import list_once
+from resourcereader.kube.cache.kind import Kind
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.kube.objects.config_maps import texts_in
+from resourcereader.model.changes import T
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import quoted
 from resourcereader_server.slo.nodes import SloNode, slo_node
 
 MAX_CONFIG_MAP_MIB = 16

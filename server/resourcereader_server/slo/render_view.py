@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 import click
 
-from resourcereader.slo.defaults import Spec
-from resourcereader.text import printable
+from resourcereader.apis.nodeslo.defaults import Spec
+from resourcereader.model.text import printable
 from resourcereader_clients.commands.output import new_table, print_data, print_rich
 from resourcereader_server.slo.node_spec import NodeSpec, leaves
 

@@ -4,15 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from resourcereader.documents.fields import Fields, Inside, as_text, closest, list_of
-from resourcereader.documents.go_json import parse_json, respelt
-from resourcereader.documents.nesting import count_values
-from resourcereader.documents.shapes import Record, Warn, frozen
-from resourcereader.errors import InputError
-from resourcereader.matching import Selector, matches
-from resourcereader.merge import merge
-from resourcereader.slo.defaults import AGENT_DEFAULTS, WRITTEN_DEFAULTS, Spec
-from resourcereader.slo.spec import (
+from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS, WRITTEN_DEFAULTS, Spec
+from resourcereader.apis.nodeslo.spec import (
     APPLICATIONS,
     CPU_BURST,
     HOST_APPLICATIONS,
@@ -22,7 +15,14 @@ from resourcereader.slo.spec import (
     SYSTEM,
     THRESHOLD,
 )
-from resourcereader.text import quoted
+from resourcereader.documents.fields import Fields, Inside, as_text, closest, list_of
+from resourcereader.documents.go_json import parse_json, respelt
+from resourcereader.documents.merge import merge
+from resourcereader.documents.nesting import count_values
+from resourcereader.documents.shapes import Record, Warn, frozen
+from resourcereader.model.errors import InputError
+from resourcereader.model.selectors import Selector, matches
+from resourcereader.model.text import quoted
 from resourcereader_server.slo.selectors import entry_selector
 
 MAX_NODE_ENTRIES = 5000

@@ -1,8 +1,8 @@
 """A node entry's selector, held to the rules of a Kubernetes label selector."""
 
 from resourcereader.documents.go_json import respelt
-from resourcereader.errors import InputError
-from resourcereader.matching import Selector, check_label, parse_label_selector
+from resourcereader.model.errors import InputError
+from resourcereader.model.selectors import Selector, check_label, parse_label_selector
 
 
 def entry_selector(value: object) -> Selector:

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable, Sequence
 
-from resourcereader.changes import Change
-from resourcereader.kube.config_maps import ConfigMap, config_map_kind
-from resourcereader.kube.informer import Informer
-from resourcereader.kube.recorder import Subject
-from resourcereader.workqueue import WorkQueue
+from resourcereader.concurrency.workqueue import WorkQueue
+from resourcereader.kube.cache.informer import Informer
+from resourcereader.kube.objects.config_maps import ConfigMap, config_map_kind
+from resourcereader.model.changes import Change
+from resourcereader.runtime.events import Subject
 from resourcereader_server.controlling import Replica
 from resourcereader_server.slo.config import ConfigCache, SloConfig
 from resourcereader_server.slo.last_good import LastGood

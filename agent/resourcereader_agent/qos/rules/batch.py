@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from resourcereader.resources import BATCH_CPU, BATCH_MEMORY, CPU, MEMORY
+from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, CPU, MEMORY
 from resourcereader_agent.objects import AgentContainer
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from resourcereader.resources import BATCH_OVERLAPS, Amounts, parse_amount, scheduler_units
+from resourcereader.model.resources import BATCH_OVERLAPS, Amounts, parse_amount, scheduler_units
 from resourcereader_agent.executor.kernel_files import MIN_QUOTA
 from resourcereader_agent.executor.table import MEMORY_LIMIT, QUOTA, SHARES
 from resourcereader_agent.executor.updates import Owner, Update

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from resourcereader.resources import CPU
-from resourcereader.slo.spec import CPU_BURST
+from resourcereader.apis.nodeslo.spec import CPU_BURST
+from resourcereader.model.resources import CPU
 from resourcereader_agent.config import TRUE
 from resourcereader_agent.executor.table import BURST
 from resourcereader_agent.executor.updates import Owner, Update

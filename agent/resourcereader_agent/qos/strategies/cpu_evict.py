@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from resourcereader.resources import BATCH_CPU, CPU
-from resourcereader.slo.spec import THRESHOLD
+from resourcereader.apis.nodeslo.spec import THRESHOLD
+from resourcereader.model.resources import BATCH_CPU, CPU
 from resourcereader_agent.metric_cache import NODE
 from resourcereader_agent.objects import AgentPod
 from resourcereader_agent.qos.rules.cpu_budget import QUOTA_PER_MILLICORE

@@ -9,8 +9,8 @@ since the kubelet's own writes to it would then fail.
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from resourcereader.resources import CPU
-from resourcereader.slo.spec import RESOURCE_QOS
+from resourcereader.apis.nodeslo.spec import RESOURCE_QOS
+from resourcereader.model.resources import CPU
 from resourcereader_agent.executor.formats import MIN_SHARES
 from resourcereader_agent.executor.table import CPU_LEVEL, GROUP_IDENTITY, IDLE, SHARES, Target
 from resourcereader_agent.executor.updates import Owner, Update

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from resourcereader.resources import CPU
-from resourcereader.slo.spec import THRESHOLD
+from resourcereader.apis.nodeslo.spec import THRESHOLD
+from resourcereader.model.resources import CPU
 from resourcereader_agent.executor.table import CPUSET, QUOTA, Target
 from resourcereader_agent.executor.updates import Owner, Update
 from resourcereader_agent.host.cpu_lists import Cpus

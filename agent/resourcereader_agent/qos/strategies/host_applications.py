@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from resourcereader.slo.spec import HOST_APPLICATIONS, RESOURCE_QOS
+from resourcereader.apis.nodeslo.spec import HOST_APPLICATIONS, RESOURCE_QOS
 from resourcereader_agent.executor.table import CPUSET
 from resourcereader_agent.executor.updates import Owner, Update
 from resourcereader_agent.qos.built_in import BuiltIn

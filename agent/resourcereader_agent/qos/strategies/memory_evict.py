@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from resourcereader.resources import MEMORY
+from resourcereader.model.resources import MEMORY
 from resourcereader_agent.metric_cache import NODE
 from resourcereader_agent.qos.strategies.evicting import Evicting, permits
 from resourcereader_agent.victims import Candidate, Shortage

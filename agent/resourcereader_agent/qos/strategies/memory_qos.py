@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS
+from resourcereader.apis.nodeslo.spec import RESOURCE_QOS
 from resourcereader.documents.shapes import Integer, Record
-from resourcereader.resources import BATCH_MEMORY, MEMORY, Amounts
-from resourcereader.slo.defaults import AGENT_DEFAULTS
-from resourcereader.slo.spec import RESOURCE_QOS
+from resourcereader.model.resources import BATCH_MEMORY, MEMORY, Amounts
 from resourcereader_agent.executor.table import (
     MEMORY_HIGH,
     MEMORY_LEVEL,

@@ -1,6 +1,6 @@
 """Says so when a configuration asks for something that the agent does not do."""
 
-from resourcereader.slo.spec import RESOURCE_QOS
+from resourcereader.apis.nodeslo.spec import RESOURCE_QOS
 from resourcereader_agent.qos.built_in import BuiltIn
 from resourcereader_agent.slo_config import classes_with
 

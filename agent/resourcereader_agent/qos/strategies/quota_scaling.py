@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from resourcereader.resources import CPU
-from resourcereader.slo.spec import CPU_BURST
+from resourcereader.apis.nodeslo.spec import CPU_BURST
+from resourcereader.model.resources import CPU
 from resourcereader_agent.executor.table import QUOTA
 from resourcereader_agent.executor.updates import Owner, Update
 from resourcereader_agent.executor.writer import Writer

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
-from resourcereader.slo.spec import RESOURCE_QOS
+from resourcereader.apis.nodeslo.spec import RESOURCE_QOS
 from resourcereader_agent.executor.formats import Presence
 from resourcereader_agent.executor.table import RESCTRL_GROUP, SCHEMATA
 from resourcereader_agent.executor.updates import Owner, Update

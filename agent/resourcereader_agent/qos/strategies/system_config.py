@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from resourcereader.resources import MEMORY
-from resourcereader.slo.spec import BANDWIDTH, SYSTEM
+from resourcereader.apis.nodeslo.spec import BANDWIDTH, SYSTEM
+from resourcereader.model.resources import MEMORY
 from resourcereader_agent.executor.table import SCHED_FEATURE
 from resourcereader_agent.executor.updates import NODE, Update
 from resourcereader_agent.qos.built_in import BuiltIn

@@ -1,0 +1,109 @@
+"""The reader for this cluster's own nodes."""
+
+from collections.abc import Iterable, Sequence
+
+from resourcereader.accounting.ledger import Ledger, Movement, NodePool, Totals
+from resourcereader.accounting.live_reports import LiveReports
+from resourcereader.model.changes import Change
+from resourcereader.model.errors import UnavailableError
+from resourcereader.model.offers import (
+    ALL_CLUSTERS,
+    Notifier,
+    Notifiers,
+    Offer,
+    Pool,
+    PoolKey,
+    Stock,
+    pool_key,
+)
+from resourcereader.model.records import NodeRecord, PodRecord
+from resourcereader.model.resources import CPU, MEMORY, PODS, add_into, quantities_of
+
+STILL_READING = "the cluster's nodes and pods have not been read yet"
+# With no node to name them, these still have to reach the peer as 0.
+_ALWAYS_NAMED = (CPU, MEMORY, PODS)
+
+
+class _PoolView:
+    """One pool between two changes. A peer gets the same object each time, so work on it can be kept."""
+
+    def __init__(self, pool: NodePool, totals: Totals) -> None:
+        self._pool = pool
+        self._stock = Stock(dict(totals.free), dict(totals.own))
+        self._named = dict.fromkeys(totals.named or _ALWAYS_NAMED, 0)
+        self._seen: dict[str, Pool] = {}
+
+    def seen_by(self, cluster_id: str) -> Pool:
+        peer = cluster_id if cluster_id in self._stock.own else ALL_CLUSTERS
+        if peer not in self._seen:
+            own, amounts = self._stock.own.get(peer, {}), dict(self._stock.free)
+            add_into(amounts, own)
+            self._seen[peer] = Pool(
+                name=self._pool.name,
+                prefix=self._pool.prefix,
+                resources=quantities_of(self._named | amounts),
+                own=quantities_of(own),
+                stock=self._stock,
+            )
+        return self._seen[peer]
+
+
+class LocalMonitor:
+    """Offers `free + own` in each pool. It is unavailable until a feed has filled it."""
+
+    def __init__(self) -> None:
+        self._ledger = Ledger()
+        self._views: dict[int, _PoolView] = {}
+        self._notify = Notifiers()
+        self.reports = LiveReports(lambda changes: self._announce(self._ledger.apply_nodes(changes)))
+        self.unknown_because: str | None = STILL_READING
+
+    async def read(self, cluster_id: str) -> Offer:
+        if self.unknown_because is not None:
+            raise UnavailableError(self.unknown_because)
+        return Offer(tuple(self._view(index).seen_by(cluster_id) for index in range(len(self._ledger.pools))))
+
+    def register(self, notifier: Notifier) -> None:
+        self._notify.add(notifier)
+
+    async def remove_cluster(self, cluster_id: str) -> None:
+        """Nothing is kept for a peer without pods, and the accounts follow pods alone."""
+
+    def totals(self) -> dict[PoolKey, Totals]:
+        """The live accounts, to be read before the next `await`."""
+        ledger = self._ledger
+        return {
+            pool_key(pool.name, pool.prefix): totals
+            for pool, totals in zip(ledger.pools, ledger.totals, strict=True)
+        }
+
+    def regroup(self, pools: Sequence[NodePool]) -> None:
+        if tuple(pools) != self._ledger.pools:
+            self._ledger.regroup(pools)
+            self._views.clear()
+            self._notify(ALL_CLUSTERS)
+
+    def apply_nodes(self, changes: Iterable[Change[NodeRecord]]) -> None:
+        self.reports.apply_nodes(changes)
+
+    def apply_pods(self, changes: Iterable[Change[PodRecord]]) -> None:
+        self._announce(self._ledger.apply_pods(changes))
+
+    def set_unknown(self, because: str | None) -> None:
+        """Says why the ledger cannot be trusted, or with None that it can."""
+        if because != self.unknown_because:
+            self.unknown_because = because
+            self._notify(ALL_CLUSTERS)
+
+    def _view(self, index: int) -> _PoolView:
+        if index not in self._views:
+            self._views[index] = _PoolView(self._ledger.pools[index], self._ledger.totals[index])
+        return self._views[index]
+
+    def _announce(self, moved: Movement) -> None:
+        for index in moved.pools:
+            self._views.pop(index, None)
+        if moved.everyone:
+            self._notify(ALL_CLUSTERS)
+        for peer in moved.peers:
+            self._notify(peer)

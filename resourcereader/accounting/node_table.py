@@ -1,0 +1,58 @@
+"""A pool's nodes as columns, for questions that have to visit every node."""
+
+from array import array
+from collections.abc import Mapping, Sequence
+
+from resourcereader.accounting.node_account import NodeAccount
+from resourcereader.model.records import NodeRecord
+
+Member = tuple[NodeRecord, NodeAccount]
+
+# Callers choose the keys, so the columns that are kept must be bounded.
+_MAX_COLUMNS = 32
+
+
+class NodeTable:
+    """A column is built when it is first asked for, and from then on kept current a row at a time.
+
+    Walking the accounts themselves takes several times as long, because they are scattered in memory.
+    """
+
+    def __init__(self, members: Mapping[str, Member]) -> None:
+        self._members = members
+        self._rows = {name: row for row, name in enumerate(members)}
+        self.names = list(members)
+        self.unusable = [account.counted.unusable for _, account in members.values()]
+        self.taints = [node.taints for node, _ in members.values()]
+        self._labels: dict[str, list[str | None]] = {}
+        self._left: dict[str, array[int]] = {}
+
+    def label(self, key: str) -> Sequence[str | None]:
+        if key not in self._labels:
+            if len(self._labels) >= _MAX_COLUMNS:
+                self._labels.clear()
+            self._labels[key] = [node.labels.get(key) for node, _ in self._members.values()]
+        return self._labels[key]
+
+    def left(self, resource: str) -> Sequence[int]:
+        """What the scheduler sees as left on each node: a batch figure is not cut by its overlap."""
+        if resource not in self._left:
+            if len(self._left) >= _MAX_COLUMNS:
+                self._left.clear()
+            self._left[resource] = array("q", [_left(member, resource) for member in self._members.values()])
+        return self._left[resource]
+
+    def refresh(self, name: str) -> None:
+        """After a change to a node or its pods. A node that comes or goes needs a new table."""
+        row, member = self._rows[name], self._members[name]
+        node, account = member
+        self.unusable[row], self.taints[row] = account.counted.unusable, node.taints
+        for key, values in self._labels.items():
+            values[row] = node.labels.get(key)
+        for resource, amounts in self._left.items():
+            amounts[row] = _left(member, resource)
+
+
+def _left(member: Member, resource: str) -> int:
+    node, account = member
+    return max(0, node.allocatable.get(resource, 0) - account.held.get(resource, 0))

@@ -1,0 +1,70 @@
+"""A peer's offer in each pool, in the form that granting needs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from resourcereader.apis.liqo.objects import name_tag
+from resourcereader.model.offers import Offer, Pool, PoolKey
+from resourcereader.model.resources import Amounts, unit_nanos, units_of
+from resourcereader.model.selectors import Selector
+from resourcereader.policy.sharing import Sharing
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoolTerms:
+    key: PoolKey
+    offer: Amounts
+    room: Amounts
+    """The offer before the peer's `max` and before dividing. Other peers' reservations come out of this."""
+    used: Amounts
+    """By this peer's pods, as far as that is known."""
+    is_fixed: bool
+    open_to_peer: bool
+    takes_any_node: bool
+    node_selector: Mapping[str, str]
+    unknown: frozenset[str] = frozenset()
+    """Resources whose figure cannot be had just now."""
+
+    @property
+    def name(self) -> str:
+        return self.key[0] or self.key[1]
+
+    @property
+    def tag(self) -> str:
+        return name_tag(self.name)
+
+
+@dataclass(frozen=True)
+class PeerTerms:
+    pools: tuple[PoolTerms, ...]
+    complete: bool
+    """False if some pool is left out because its state is unknown."""
+
+
+def terms_of(unscaled: Offer, sharing: Sharing, peer: str) -> PeerTerms:
+    return PeerTerms(tuple(_pool_terms(pool, sharing, peer) for pool in unscaled.pools), not unscaled.gaps)
+
+
+def _pool_terms(pool: Pool, sharing: Sharing, peer: str) -> PoolTerms:
+    steps, rules = sharing.steps(pool, peer), sharing.rules_for(pool)
+    nodes, divided = rules.nodes, sharing.policy.divide
+    return PoolTerms(
+        key=pool.key,
+        offer={name: each.offer // unit_nanos(name) for name, each in steps.items()},
+        room={
+            name: max(each.reserved if divided else each.shared, each.floored) // unit_nanos(name)
+            for name, each in steps.items()
+        },
+        used=units_of(pool.own),
+        is_fixed=rules.fixed is not None,
+        open_to_peer=sharing.why_excluded(pool, peer) is None,
+        takes_any_node=nodes is not None and not nodes.selector,
+        node_selector=_as_labels(nodes.selector) if nodes else {},
+    )
+
+
+def _as_labels(selector: Selector) -> dict[str, str]:
+    """Nothing, unless the selector asks only for labels with one value each."""
+    if all(each.operator == "In" and len(each.values) == 1 for each in selector):
+        return {each.key: min(each.values) for each in selector}
+    return {}

@@ -1,0 +1,60 @@
+"""Keeps credentials current: rotated tokens and certificates, and exec plugins."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from resourcereader.concurrency.tasks import in_thread
+from resourcereader.kube.client.access import Access, ClusterLocation
+from resourcereader.kube.failures import AccessError
+from resourcereader.model.errors import ResourceReaderError
+
+log = logging.getLogger(__name__)
+
+PLUGIN_TIMEOUT_SECONDS = 60
+_RETRY_SECONDS = 30
+
+
+class Credentials:
+    def __init__(self, location: ClusterLocation, *, wall_clock: Callable[[], float] = time.time) -> None:
+        self._location = location
+        self._wall_clock = wall_clock
+        self._access: Access | None = None
+        # Callers that arrive together share one run of the plugin.
+        self._loading = asyncio.Lock()
+
+    async def current(self, *, rejected: Access | None = None) -> Access:
+        """Loads them again if they are due, or are the ones that the server has just rejected."""
+        async with self._loading:
+            old = self._access
+            if old is not None and old is not rejected and self._wall_clock() < old.expires_at:
+                return old
+            try:
+                self._access = self._same_cluster(old, await self._load())
+            except ResourceReaderError as error:
+                if old is None or rejected is not None:
+                    raise AccessError(str(error)) from None
+                log.warning("keeping the last credentials: %s", error)
+                self._access = replace(old, expires_at=self._wall_clock() + _RETRY_SECONDS)
+            return self._access
+
+    def _same_cluster(self, old: Access | None, new: Access) -> Access:
+        """Caches must never mix two clusters, whatever `kubectl config use-context` does meanwhile."""
+        self._location = replace(self._location, context=new.context)
+        if old is not None and new.url != old.url:
+            raise AccessError(f"{new.origin} now names the server {new.url}; restart to use it")
+        return new
+
+    async def _load(self) -> Access:
+        def load() -> Access:
+            # Imported here so that a server is listening before it pays for the `kubernetes` package.
+            from resourcereader.kube.client.kubeconfig import load_access
+
+            return load_access(self._location, self._wall_clock())
+
+        try:
+            return await asyncio.wait_for(in_thread(load), PLUGIN_TIMEOUT_SECONDS)
+        except TimeoutError:
+            raise AccessError(f"the credential plugin gave no answer in {PLUGIN_TIMEOUT_SECONDS} s") from None

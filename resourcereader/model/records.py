@@ -1,0 +1,43 @@
+"""All that is kept of a node and of a pod."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import msgspec
+
+from resourcereader.model.resources import Amounts
+
+
+class Taint(NamedTuple):
+    key: str
+    value: str
+    effect: str
+
+
+@dataclass(frozen=True, slots=True)
+class NodeRecord:
+    key: str
+    """The node's name."""
+    uid: str
+    labels: Mapping[str, str]
+    allocatable: Amounts
+    ready: bool
+    cordoned: bool
+    taints: tuple[Taint, ...]
+    """Only those that keep pods off: NoSchedule and NoExecute."""
+    virtual: bool
+
+
+class PodRecord(msgspec.Struct, frozen=True, gc=False):
+    """Hidden from the garbage collector, whose pass over 150,000 of them would stall every call."""
+
+    key: str
+    """`namespace/name`."""
+    uid: str
+    node: str
+    """Where the pod holds resources. Empty if it is unbound, finished or a shadow pod."""
+    peer: str
+    """The cluster that offloaded the pod. Empty for a local pod."""
+    held: Amounts
+    """The effective request and one `pods` slot. Shared between pods that ask for the same."""
