@@ -20,7 +20,7 @@ from lab.writes import writes_to
 from resourcereader.accounting.live_reports import HEARTBEAT_SECONDS, TOKEN_AUDIENCE
 from resourcereader.concurrency.tasks import running
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, NodeReport
-from resourcereader_server.token_review import DEFAULT_AGENT_ACCOUNT, REVIEWS_PER_SECOND
+from resourcereader_server.auth.token_review import DEFAULT_AGENT_ACCOUNT, REVIEWS_PER_SECOND
 
 SUBSCRIBERS = 1000
 CHANGES = 30

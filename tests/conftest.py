@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from lab.cluster import Cluster
 from lab.programs import MissingProgramError, program
 from lab.server import Daemon, Server
-from resourcereader_server.announcer import ANNOUNCE_INTERVAL
+from resourcereader_server.offers.announcer import ANNOUNCE_INTERVAL
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

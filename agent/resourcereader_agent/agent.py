@@ -34,7 +34,7 @@ from resourcereader_agent.qos.strategies.factories import built_in_factories
 from resourcereader_agent.queues import EventQueues, feature_gate
 from resourcereader_agent.sampler import Host, Sampler
 from resourcereader_agent.view import NodeView
-from resourcereader_clients.publisher import Publisher
+from resourcereader_clients.rpc.publisher import Publisher
 
 log = logging.getLogger(__name__)
 

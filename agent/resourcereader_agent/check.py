@@ -19,7 +19,7 @@ from resourcereader_agent.host_options import host_options
 from resourcereader_agent.qos.strategies.out_of_scope import NOT_BUILT
 from resourcereader_agent.sampler import Host
 from resourcereader_clients.commands.options import output_option
-from resourcereader_clients.commands.output import new_table, print_data, print_rich
+from resourcereader_clients.commands.views.output import new_table, print_data, print_rich
 
 # Each feature's files, and what a kernel needs to have them.
 _CGROUP_FEATURES = {

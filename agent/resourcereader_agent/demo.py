@@ -25,7 +25,7 @@ from resourcereader_agent.objects import agent_node, agent_pod
 from resourcereader_agent.pretend_host import PretendHost
 from resourcereader_agent.sampler import Host
 from resourcereader_clients import AsyncClient
-from resourcereader_clients.commands.output import readable
+from resourcereader_clients.commands.views.output import readable
 
 _GIB = 1 << 30
 _PATIENCE_SECONDS = 30

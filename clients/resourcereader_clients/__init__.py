@@ -3,8 +3,8 @@
 from resourcereader.advice.explanation import Explanation
 from resourcereader.advice.fit import Fit
 from resourcereader.net.tls import Tls
-from resourcereader_clients.async_client import AsyncClient
-from resourcereader_clients.client import Client
-from resourcereader_clients.external import ExternalMonitor
+from resourcereader_clients.readers.external import ExternalMonitor
+from resourcereader_clients.rpc.async_client import AsyncClient
+from resourcereader_clients.rpc.client import Client
 
 __all__ = ["AsyncClient", "Client", "Explanation", "ExternalMonitor", "Fit", "Tls"]

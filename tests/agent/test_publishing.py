@@ -12,9 +12,9 @@ from resourcereader.concurrency.tasks import running
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader.net.address import Address
 from resourcereader.wire.resource_reader_pb2 import NodeReport
-from resourcereader_clients import publisher
-from resourcereader_server.publishing import Publishing
-from resourcereader_server.token_review import REVIEWS_PER_SECOND, TokenReviewer
+from resourcereader_clients.rpc import publisher
+from resourcereader_server.auth.token_review import REVIEWS_PER_SECOND, TokenReviewer
+from resourcereader_server.offers.agent_reports import Publishing
 from tests.agent.support import batch_cpu
 from tests.support import Peer, eventually, monitor_of, on_paused_clock, record, write_snapshot
 

@@ -6,7 +6,7 @@ from resourcereader_agent.config import AgentConfig
 from resourcereader_agent.events import NodeResourcesEvent
 from resourcereader_agent.lending.node_writer import NodeWriter
 from resourcereader_agent.view import NodeView
-from resourcereader_clients.publisher import Publisher
+from resourcereader_clients.rpc.publisher import Publisher
 
 
 class OverSubscription:

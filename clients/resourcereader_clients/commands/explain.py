@@ -6,13 +6,13 @@ import click
 from resourcereader.advice.explanation import Explanation
 from resourcereader.cli.options import NAME
 from resourcereader.kube.client.access import ClusterLocation
-from resourcereader_clients.async_client import AsyncClient
-from resourcereader_clients.chain import Chain
-from resourcereader_clients.commands.explain_view import explanation_data, explanation_parts
-from resourcereader_clients.commands.grants import Grants, grants_data, grants_parts, read_grants
 from resourcereader_clients.commands.options import cluster_id_option, output_option
-from resourcereader_clients.commands.output import print_data, print_rich
 from resourcereader_clients.commands.source import Source, source_options
+from resourcereader_clients.commands.views.explanation import explanation_data, explanation_parts
+from resourcereader_clients.commands.views.grants import Grants, grants_data, grants_parts, read_grants
+from resourcereader_clients.commands.views.output import print_data, print_rich
+from resourcereader_clients.readers.chain import Chain
+from resourcereader_clients.rpc.async_client import AsyncClient
 
 
 @click.command()

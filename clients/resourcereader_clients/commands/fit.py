@@ -10,7 +10,8 @@ from resourcereader.documents.files import STDIN, naming_file, read_text
 from resourcereader.model.offers import pool_label
 from resourcereader.model.text import printable
 from resourcereader_clients.commands.options import cluster_id_option, output_option
-from resourcereader_clients.commands.output import (
+from resourcereader_clients.commands.source import Source, source_options
+from resourcereader_clients.commands.views.output import (
     by_resource,
     new_table,
     print_data,
@@ -18,7 +19,6 @@ from resourcereader_clients.commands.output import (
     quantity_texts,
     readable,
 )
-from resourcereader_clients.commands.source import Source, source_options
 
 
 @click.command()

@@ -2,10 +2,10 @@ from typing import Any
 
 import click
 
-from resourcereader_clients.commands.offer_view import offer_data, offer_table
 from resourcereader_clients.commands.options import cluster_id_option, output_option
-from resourcereader_clients.commands.output import print_data, print_rich
 from resourcereader_clients.commands.source import Source, source_options, warn_of_unknown
+from resourcereader_clients.commands.views.offer import offer_data, offer_table
+from resourcereader_clients.commands.views.output import print_data, print_rich
 
 
 @click.command()

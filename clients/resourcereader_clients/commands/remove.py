@@ -3,8 +3,8 @@ import click
 from resourcereader.model.text import printable
 from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
-from resourcereader_clients.client import Client
 from resourcereader_clients.commands.options import CLUSTER_ID, server_option, timeout_option
+from resourcereader_clients.rpc.client import Client
 
 
 @click.command()

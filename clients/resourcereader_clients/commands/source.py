@@ -16,10 +16,10 @@ from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.model.errors import UnavailableError
 from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
-from resourcereader_clients.async_client import AsyncClient
-from resourcereader_clients.chain import Chain, ChainSettings, open_chain
 from resourcereader_clients.commands.options import timeout_option
-from resourcereader_clients.commands.progress import show_progress
+from resourcereader_clients.commands.views.progress import show_progress
+from resourcereader_clients.readers.chain import Chain, ChainSettings, open_chain
+from resourcereader_clients.rpc.async_client import AsyncClient
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -65,8 +65,8 @@ class Source:
         # A failure that lasts is reported once, with the result or in its place.
         for name in (
             "resourcereader.kube.cache.informer",
-            "resourcereader_clients.session",
-            "resourcereader_clients.external",
+            "resourcereader_clients.rpc.session",
+            "resourcereader_clients.readers.external",
         ):
             logging.getLogger(name).setLevel(logging.ERROR)
         return asyncio.run(self._ask_server(remote) if self.server else self._work_out(local))

@@ -6,10 +6,10 @@ import click
 
 from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
-from resourcereader_clients.client import Client
-from resourcereader_clients.commands.offer_view import offer_data, offer_table
 from resourcereader_clients.commands.options import cluster_id_option, output_option, server_option
-from resourcereader_clients.commands.output import print_data, print_rich
+from resourcereader_clients.commands.views.offer import offer_data, offer_table
+from resourcereader_clients.commands.views.output import print_data, print_rich
+from resourcereader_clients.rpc.client import Client
 
 
 @click.command()

@@ -19,10 +19,10 @@ from resourcereader.model.changes import Change
 from resourcereader.model.errors import ResourceReaderError
 from resourcereader.model.offers import ResourceReader
 from resourcereader.runtime.metrics import family, queue_metrics
-from resourcereader_clients.chain import Chain
-from resourcereader_clients.route import IN_BACKGROUND
-from resourcereader_server.controlling import Replica
-from resourcereader_server.metrics import chain_metrics
+from resourcereader_clients.readers.chain import Chain
+from resourcereader_clients.rpc.route import IN_BACKGROUND
+from resourcereader_server.commands.controlling import Replica
+from resourcereader_server.rpc.metrics import chain_metrics
 from resourcereader_server.slices.decision import Rules, decide
 from resourcereader_server.slices.offers import PeerOffers
 from resourcereader_server.slices.status import STORAGE_CLASSES, Extras, status_patch

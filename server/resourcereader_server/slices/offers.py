@@ -9,7 +9,7 @@ from resourcereader.apis.liqo.terms import PeerTerms, PoolTerms, terms_of
 from resourcereader.model.errors import ResourceReaderError
 from resourcereader.model.offers import Offer, ResourceReader
 from resourcereader.model.resources import BATCH_OVERLAPS, units_of
-from resourcereader_clients.chain import Chain
+from resourcereader_clients.readers.chain import Chain
 
 
 class PeerOffers:

@@ -18,7 +18,7 @@ from resourcereader.model.changes import Change
 from resourcereader.model.errors import UnavailableError
 from resourcereader.runtime.events import Subject
 from resourcereader.runtime.metrics import family, queue_metrics
-from resourcereader_server.controlling import Replica
+from resourcereader_server.commands.controlling import Replica
 from resourcereader_server.slo.config import ConfigCache
 from resourcereader_server.slo.extensions import ExtensionRunner, SloExtensions
 from resourcereader_server.slo.node_spec import node_spec

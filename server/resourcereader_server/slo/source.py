@@ -8,7 +8,7 @@ from resourcereader.kube.cache.informer import Informer
 from resourcereader.kube.objects.config_maps import ConfigMap, config_map_kind
 from resourcereader.model.changes import Change
 from resourcereader.runtime.events import Subject
-from resourcereader_server.controlling import Replica
+from resourcereader_server.commands.controlling import Replica
 from resourcereader_server.slo.config import ConfigCache, SloConfig
 from resourcereader_server.slo.last_good import LastGood
 

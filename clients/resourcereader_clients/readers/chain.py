@@ -1,0 +1,117 @@
+"""Puts together the readers that a command's flags and policy file ask for.
+
+feed --> local monitor --+
+          fixed pools ---+--> pool set --> scaler
+            upstreams ---+
+"""
+
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any
+
+from resourcereader.accounting.cluster_feed import ClusterFeed
+from resourcereader.accounting.monitor import LocalMonitor
+from resourcereader.accounting.snapshot_feed import SnapshotFeed
+from resourcereader.advice.advisor import Advisor
+from resourcereader.concurrency.tasks import running
+from resourcereader.documents.files import naming_file
+from resourcereader.documents.watched_file import WatchedFile
+from resourcereader.kube.cache.informer import Informer
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.model.errors import InputError
+from resourcereader.model.offers import DEFAULT_MAX_STALENESS
+from resourcereader.policy.doubts import doubts_about
+from resourcereader.policy.file import read_policy
+from resourcereader.policy.model import Policy, PoolPolicy
+from resourcereader.policy.scaler import Scaler
+from resourcereader_clients.readers.pool_set import PoolSet
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChainSettings:
+    cluster: ClusterLocation = field(default_factory=ClusterLocation)
+    snapshot: str | None = None
+    upstream: PoolPolicy | None = None
+    policy: str | None = None
+    share: Fraction | None = None
+    max_staleness: float = DEFAULT_MAX_STALENESS
+    list_only: bool = False
+
+    @property
+    def names_a_cluster(self) -> bool:
+        return bool(self.snapshot or self.cluster.kubeconfig or self.cluster.context)
+
+
+class Chain:
+    def __init__(
+        self, settings: ChainSettings, policy: Policy, policy_file: WatchedFile[Policy] | None
+    ) -> None:
+        self.policy_file = policy_file
+        self._settings = settings
+        self.monitor = monitor = LocalMonitor()
+        self.pools = PoolSet(monitor, max_staleness=settings.max_staleness)
+        self.reader = Scaler(self.pools)
+        self.advisor = Advisor(monitor, self.pools, self.reader)
+        self.feed: ClusterFeed | SnapshotFeed | None = None
+        if settings.snapshot:
+            self.feed = SnapshotFeed(monitor, settings.snapshot)
+        elif settings.names_a_cluster or self._with_flags(policy).node_pools:
+            self.feed = ClusterFeed(monitor, settings.cluster, max_staleness=settings.max_staleness)
+        self.apply(policy)
+
+    @property
+    def policy(self) -> Policy:
+        return self.reader.sharing.policy
+
+    @property
+    def informers(self) -> Sequence[Informer[Any]]:
+        return self.feed.informers if isinstance(self.feed, ClusterFeed) else ()
+
+    def apply(self, written: Policy) -> None:
+        """Changes nothing if it raises."""
+        policy = self._with_flags(written)
+        with naming_file(self._settings.policy or "--upstream"):
+            if policy.node_pools and self.feed is None:
+                raise InputError(
+                    "pools: has a pool of nodes, but no cluster is being read; restart to add one"
+                )
+            self.pools.apply(policy)
+        self.reader.apply(policy)
+        for doubt in doubts_about(written):
+            log.warning("%s: %s", self._settings.policy, doubt)
+
+    def _with_flags(self, policy: Policy) -> Policy:
+        settings = self._settings
+        if settings.share is not None:
+            policy = replace(policy, share=settings.share)
+        if (flag := settings.upstream) is None:
+            return policy
+        if all(pool.upstream != flag.upstream for pool in policy.pools):
+            local = policy.pools_in_force if settings.names_a_cluster else policy.pools
+            return replace(policy, pools=(*local, flag))
+        pools = (
+            replace(pool, tls=flag.tls or pool.tls) if pool.upstream == flag.upstream else pool
+            for pool in policy.pools
+        )
+        return replace(policy, pools=tuple(pools))
+
+
+@asynccontextmanager
+async def open_chain(settings: ChainSettings) -> AsyncIterator[Chain]:
+    """The reader fills in the background. A failure that retrying cannot mend is raised into the block."""
+    policy_file = WatchedFile(settings.policy, read_policy) if settings.policy else None
+    chain = Chain(settings, await policy_file.load() if policy_file else Policy(), policy_file)
+    jobs = [chain.pools.upstreams.run()]
+    if isinstance(chain.feed, ClusterFeed):
+        jobs.append(chain.feed.run(list_only=settings.list_only))
+    elif chain.feed:
+        jobs.append(chain.feed.run())
+    if policy_file:
+        jobs.append(policy_file.follow(chain.apply))
+    async with running(*jobs):
+        yield chain

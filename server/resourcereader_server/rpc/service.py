@@ -1,0 +1,215 @@
+"""The `resource_reader` service. Handlers take and give bytes, so that a cached reply is sent as it is."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import grpc
+from google.protobuf.message import DecodeError, Message
+
+from resourcereader.advice.advisor import Advisor
+from resourcereader.advice.manifest import demand_of_json
+from resourcereader.advice.wire import explanation_to_wire, fit_to_wire
+from resourcereader.model.errors import (
+    InputError,
+    LoopError,
+    RefusedError,
+    ResourceReaderError,
+    UnavailableError,
+)
+from resourcereader.model.offers import ALL_CLUSTERS, Offer, check_cluster_id
+from resourcereader.model.text import printable
+from resourcereader.wire import metadata
+from resourcereader.wire.advice_pb2 import ExplainRequest, FitRequest
+from resourcereader.wire.offers import SERVICE, offer_to_wire
+from resourcereader.wire.reports import report_from_wire
+from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, NodeReport, OfferUpdate
+from resourcereader_clients.rpc.route import ROUTE
+from resourcereader_server.auth.callers import Caller, Gate
+from resourcereader_server.offers.agent_reports import Publishing
+from resourcereader_server.offers.announcer import Announcer, Subscriber
+from resourcereader_server.offers.offer_book import OfferBook
+
+M = TypeVar("M", bound=Message)
+Context = grpc.aio.ServicerContext[bytes, bytes]
+Method = Callable[[Any, Caller, Context], Awaitable[bytes | None]]
+
+DEFAULT_MAX_STREAMS = 2048
+MAX_HOPS = 16
+# gRPC drops a status whose encoded message passes 8 KiB.
+_MAX_DETAILS = 600
+_SHUTTING_DOWN = "the server is shutting down"
+
+
+class ReaderService:
+    def __init__(
+        self,
+        book: OfferBook,
+        announcer: Announcer,
+        advisor: Advisor,
+        publishing: Publishing,
+        *,
+        server_id: str,
+        max_streams: int,
+    ) -> None:
+        self.calls: Counter[tuple[str, str]] = Counter()
+        """Finished calls, by method and status."""
+        self.notifications = 0
+        self._book = book
+        self._announcer = announcer
+        self._advisor = advisor
+        self._publishing = publishing
+        self._server_id = server_id
+        self._max_streams = max_streams
+
+    def handler(self, gate: Gate) -> grpc.GenericRpcHandler:
+        unary, stream = grpc.unary_unary_rpc_method_handler, grpc.unary_stream_rpc_method_handler
+        methods: dict[str, tuple[Callable[..., grpc.RpcMethodHandler[bytes, bytes]], Method]] = {
+            "ReadResources": (unary, self._read),
+            "RemoveCluster": (unary, self._remove),
+            "Subscribe": (stream, self._subscribe),
+            "WatchOffer": (stream, self._watch_offer),
+            "Explain": (unary, self._explain),
+            "Fit": (unary, self._fit),
+            "Publish": (grpc.stream_unary_rpc_method_handler, self._publish),
+        }
+        handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
+            name: kind(self._with_status(name, method, gate)) for name, (kind, method) in methods.items()
+        }
+        return grpc.method_handlers_generic_handler(SERVICE, handlers)
+
+    async def _read(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        caller.require_id(cluster_id := _cluster_id(request))
+        # An offer that can be cached has no upstream, and so no part in a loop.
+        if (entry := self._book.cached(cluster_id)) is None:
+            self._extend_route(context)
+            entry = await self._book.current(cluster_id)
+        if trailers := _trailers(entry.offer(), context):
+            context.set_trailing_metadata(trailers)
+        return entry.reply()
+
+    async def _remove(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        # Liqo sends the empty id when it is told of a peer that it does not know.
+        if (cluster_id := _cluster_id(request)) != ALL_CLUSTERS:
+            caller.require_id(cluster_id)
+            self._extend_route(context)
+            await self._book.remove(cluster_id)
+        return b""
+
+    async def _subscribe(self, request: bytes, caller: Caller, context: Context) -> None:
+        if caller.only_id:
+            # Without an offer to compare with, the next change for anyone would count as this peer's.
+            self._extend_route(context)
+            await self._book.current(caller.only_id)
+        with self._subscription(Subscriber(caller.only_id)) as subscriber:
+            while (cluster_id := await subscriber.next()) is not None:
+                await context.write(ClusterIdentity(clusterID=cluster_id).SerializeToString())
+                self.notifications += 1
+        raise UnavailableError(_SHUTTING_DOWN)
+
+    async def _watch_offer(self, request: bytes, caller: Caller, context: Context) -> None:
+        caller.require_id(cluster_id := _cluster_id(request))
+        self._extend_route(context)
+        sent = None
+        with self._subscription(Subscriber(cluster_id, hears_outages=True)) as subscriber:
+            while await subscriber.next() is not None:
+                update = OfferUpdate()
+                try:
+                    entry = await self._book.current(cluster_id)
+                    update.offer.MergeFromString(entry.reply())
+                    update.partial = bool(entry.offer().gaps)
+                except UnavailableError as error:
+                    update.unavailable = str(error)
+                if update != sent:
+                    await context.write((sent := update).SerializeToString())
+                    self.notifications += 1
+        raise UnavailableError(_SHUTTING_DOWN)
+
+    async def _explain(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        caller.require_operator()
+        self._extend_route(context)
+        asked = _parse(ExplainRequest, request)
+        explanation = await self._advisor.explain(check_cluster_id(asked.cluster_id), nodes=asked.nodes)
+        return explanation_to_wire(explanation).SerializeToString()
+
+    async def _fit(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        asked = _parse(FitRequest, request)
+        caller.require_id(check_cluster_id(asked.cluster_id))
+        self._extend_route(context)
+        fit = await self._advisor.fit(demand_of_json(asked.workload), asked.cluster_id)
+        return fit_to_wire(fit if caller.sees_nodes else fit.without_nodes()).SerializeToString()
+
+    async def _publish(self, requests: AsyncIterator[bytes], caller: Caller, context: Context) -> bytes:
+        headers = {key: value for key, value in context.invocation_metadata() or ()}  # noqa: C416
+        token = str(headers.get("authorization", "")).removeprefix("Bearer ")
+        await self._publishing.receive(
+            (report_from_wire(_parse(NodeReport, each)) async for each in requests), token
+        )
+        return b""
+
+    def _subscription(self, subscriber: Subscriber) -> AbstractContextManager[Subscriber]:
+        if len(self._announcer) >= self._max_streams:
+            message = f"the server has its limit of {self._max_streams} streams open (--max-streams)"
+            raise RefusedError(message, "RESOURCE_EXHAUSTED")
+        return self._announcer.subscription(subscriber)
+
+    def _extend_route(self, context: Context) -> None:
+        headers = context.invocation_metadata() or ()
+        route = [hop for key, value in headers if key == metadata.VIA for hop in str(value).split(",")]
+        if self._server_id in route:
+            raise LoopError("the chain of readers loops", self._server_id)
+        if len(route) >= MAX_HOPS:
+            raise RefusedError(f"the chain has more than {MAX_HOPS} readers", "FAILED_PRECONDITION")
+        ROUTE.set((*route, self._server_id))
+
+    def _with_status(
+        self, name: str, method: Method, gate: Gate
+    ) -> Callable[[bytes, Context], Awaitable[bytes | None]]:
+        async def handle(request: bytes, context: Context) -> bytes | None:
+            status = "CANCELLED"
+            try:
+                reply = await method(request, gate.caller(context), context)
+                status = "OK"
+                return reply
+            except ResourceReaderError as error:
+                status, details = _status_of(error), str(error)[:_MAX_DETAILS]
+                trailers = ((metadata.LOOP, error.closes_at),) if isinstance(error, LoopError) else ()
+            except grpc.aio.InternalError:
+                # What a write raises when the peer has gone.
+                return None
+            except Exception:
+                status = "UNKNOWN"
+                raise
+            finally:
+                self.calls[name, status] += 1
+            return await context.abort(grpc.StatusCode[status], printable(details), trailers)
+
+        return handle
+
+
+def _trailers(offer: Offer, context: Context) -> list[tuple[str, str | bytes]]:
+    trailers: list[tuple[str, str | bytes]] = [(metadata.PARTIAL, "true")] if offer.gaps else []
+    for key, _ in context.invocation_metadata() or ():
+        if key == metadata.VIA:
+            own = Offer(tuple(replace(pool, resources=pool.own) for pool in offer.pools if pool.own))
+            return [*trailers, (metadata.OWN, offer_to_wire(own).SerializeToString())]
+    return trailers
+
+
+def _status_of(error: ResourceReaderError) -> str:
+    if isinstance(error, RefusedError):
+        return error.code
+    return "INVALID_ARGUMENT" if isinstance(error, InputError) else "UNAVAILABLE"
+
+
+def _parse(message: type[M], request: bytes) -> M:
+    try:
+        return message.FromString(request)
+    except DecodeError:
+        raise InputError(f"the request is not a {message.DESCRIPTOR.name}") from None
+
+
+def _cluster_id(request: bytes) -> str:
+    return check_cluster_id(_parse(ClusterIdentity, request).clusterID)
