@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from resourcereader_agent.volcano_config import sections_for
+from resourcereader_agent.config.volcano import sections_for
 from tests.support import run_cli
 
 ROOT = Path(__file__).parent.parent

@@ -1,7 +1,9 @@
 """The node agent. The names in `__all__` are what a plugin may use; nothing else is public."""
 
-from resourcereader_agent.config import AgentConfig
-from resourcereader_agent.events import (
+from resourcereader_agent.config.flags import QosOptions
+from resourcereader_agent.config.settings import AgentConfig
+from resourcereader_agent.executor.updates import Owner, Update
+from resourcereader_agent.model.events import (
     NODE_RESOURCES_SYNC,
     NODE_UTILIZATION_SYNC,
     PODS_SYNC,
@@ -10,14 +12,12 @@ from resourcereader_agent.events import (
     PodEvent,
     Readiness,
 )
-from resourcereader_agent.executor.updates import Owner, Update
-from resourcereader_agent.objects import AgentPod
-from resourcereader_agent.plugins import PluginContext
+from resourcereader_agent.model.objects import AgentPod
+from resourcereader_agent.plugins.context import PluginContext
+from resourcereader_agent.plugins.extensions import Extension, QosPlugins
+from resourcereader_agent.plugins.queues import Handler, Probe
 from resourcereader_agent.qos.context import Strategy, StrategyContext
 from resourcereader_agent.qos.grey_control import GreyControl
-from resourcereader_agent.qos.options import QosOptions
-from resourcereader_agent.qos.plugins import Extension, QosPlugins
-from resourcereader_agent.queues import Handler, Probe
 
 __all__ = [
     "NODE_RESOURCES_SYNC",

@@ -8,11 +8,11 @@ from resourcereader.concurrency.tasks import running
 from resourcereader.kube.objects.config_maps import ConfigMap
 from resourcereader.model.changes import changes_between
 from resourcereader.model.resources import BATCH_CPU
-from resourcereader_agent.actions import EvictionRefusedError
-from resourcereader_agent.agent import Agent, AgentSettings
-from resourcereader_agent.objects import CONFIG_KEY, CONFIG_MAP, agent_node, agent_pod
-from resourcereader_agent.pretend_host import PretendHost
-from resourcereader_agent.sampler import Host
+from resourcereader_agent.cluster.actions import EvictionRefusedError
+from resourcereader_agent.daemon.agent import Agent, AgentSettings
+from resourcereader_agent.host.pretend_host import PretendHost
+from resourcereader_agent.model.objects import CONFIG_KEY, CONFIG_MAP, agent_node, agent_pod
+from resourcereader_agent.usage.sampler import Host
 
 GIB = 1 << 30
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"

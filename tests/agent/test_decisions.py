@@ -8,7 +8,7 @@ from lab.lending import OPT_IN, borrower
 from lab.objects import node, pod
 from resourcereader.accounting.live_reports import AGENT_LABEL
 from resourcereader.model.resources import BATCH_CPU
-from resourcereader_agent.objects import EVICTING_TAINT
+from resourcereader_agent.model.objects import EVICTING_TAINT
 from tests.agent.support import as_pod, bench_in
 from tests.support import on_paused_clock
 

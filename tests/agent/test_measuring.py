@@ -8,7 +8,7 @@ from lab.lending import borrower
 from lab.objects import pod
 from resourcereader_agent.host.cgroups import Cgroups
 from resourcereader_agent.host.procfs import Procfs
-from resourcereader_agent.metric_cache import MAX_SAMPLES, OWNERS, MetricCache, Usage
+from resourcereader_agent.usage.metric_cache import MAX_SAMPLES, OWNERS, MetricCache, Usage
 from tests.agent.support import GIB, as_pod, bench_in
 from tests.support import on_paused_clock
 

@@ -7,7 +7,7 @@ from resourcereader import UnavailableError
 from resourcereader.concurrency.tasks import running
 from resourcereader.concurrency.workqueue import WorkQueue
 from resourcereader_agent import PODS_SYNC, NodeResourcesEvent
-from resourcereader_agent.queues import EventQueues
+from resourcereader_agent.plugins.queues import EventQueues
 from tests.agent.support import as_pod, bench_in
 from tests.support import on_paused_clock
 

@@ -16,9 +16,9 @@ from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.client.credentials import Credentials
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
+from resourcereader_agent.cluster.kube_actions import KubeActions
 from resourcereader_agent.host.procfs import Procfs
-from resourcereader_agent.kube_actions import KubeActions
-from resourcereader_agent.objects import EVICTING_TAINT
+from resourcereader_agent.model.objects import EVICTING_TAINT
 from resourcereader_clients import Client
 from tests.agent.support import as_pod, batch_cpu, events, put_config, stored_node, terminating
 from tests.support import Inbox, Peer, run_cli

@@ -12,11 +12,11 @@ from resourcereader import InputError
 from resourcereader.documents.merge import merge
 from resourcereader.model.damping import status_is_due
 from resourcereader.model.resources import BATCH_MEMORY
-from resourcereader_agent.config import Watermarks, config_of
+from resourcereader_agent.config.settings import Watermarks, config_of
+from resourcereader_agent.config.volcano import sections_for
 from resourcereader_agent.lending.loan import Books, Smoother, idle_share, loan
 from resourcereader_agent.lending.pressure import DEFAULT_CPU_SECONDS, Pressure
-from resourcereader_agent.queues import feature_gate
-from resourcereader_agent.volcano_config import sections_for
+from resourcereader_agent.plugins.queues import feature_gate
 from tests.agent.support import as_node, as_pod
 
 MARKS = {"cpu": Watermarks(30, 80), "memory": Watermarks(30, 60)}

@@ -20,7 +20,7 @@ from lab.processes import free_port, wait_for
 from lab.server import Daemon
 from resourcereader.accounting.live_reports import AGENT_LABEL
 from resourcereader.model.resources import BATCH_CPU
-from resourcereader_agent.objects import EVICTING_TAINT
+from resourcereader_agent.model.objects import EVICTING_TAINT
 from tests.agent.conftest import tree
 from tests.agent.support import batch_cpu, events, terminating
 from tests.support import Peer

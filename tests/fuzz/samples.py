@@ -3,7 +3,7 @@
 from lab.objects import container, node, pod
 from resourcereader.apis.nodeslo.spec import SPEC
 from resourcereader.documents.shapes import Amount, Boolean, Integer, ListOf, Record, Switches
-from resourcereader_agent.volcano_config import DEFAULTS
+from resourcereader_agent.config.volcano import DEFAULTS
 
 ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 30))
 ALIAS_TOWER = "a0: &a0 x\n" + "".join(f"a{n}: &a{n} {'{a: ' * 50}*a{n - 1}{'}' * 50}\n" for n in range(1, 41))

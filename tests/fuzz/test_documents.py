@@ -15,8 +15,8 @@ from resourcereader.model.errors import InputError
 from resourcereader.model.quantity import Quantity, QuantityTooLargeError
 from resourcereader.model.selectors import matches, parse_label_selector, parse_tolerations
 from resourcereader.policy.file import read_policy
-from resourcereader_agent.slo_config import NO_SLO, enables_anything, slo_of
-from resourcereader_agent.volcano_config import sections_for
+from resourcereader_agent.config.node_slo import NO_SLO, enables_anything, slo_of
+from resourcereader_agent.config.volcano import sections_for
 from resourcereader_server.slo.sections import SPEC_FIELDS, parse_section
 from resourcereader_server.slo.selectors import entry_selector
 from tests.fuzz import samples

@@ -10,7 +10,7 @@ from lab.lending import borrower, lending_node
 from lab.liqo import API, create_slice, install_liqo_crds, slice_path
 from lab.objects import container, node, pod
 from lab.processes import wait_for
-from resourcereader_agent.pretend_host import PretendHost
+from resourcereader_agent.host.pretend_host import PretendHost
 from tests.agent.conftest import start_agent  # noqa: F401
 from tests.agent.support import put_config
 from tests.fuzz.mutations import nested

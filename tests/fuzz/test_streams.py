@@ -19,7 +19,7 @@ from resourcereader.kube.objects.config_maps import config_map_kind
 from resourcereader.kube.objects.nodes_and_pods import NODES, PODS
 from resourcereader.runtime.leadership import Leadership
 from resourcereader.wire import kubernetes_pb2 as pb
-from resourcereader_agent.objects import agent_node, agent_pod
+from resourcereader_agent.model.objects import agent_node, agent_pod
 from resourcereader_server.slices.status import STORAGE_CLASSES
 from resourcereader_server.slo.nodes import SLO_NODES
 from tests.fuzz.mutations import damaged_bytes, damaged_json, fuzz, nested, reshaped_json

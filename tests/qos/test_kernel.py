@@ -16,10 +16,10 @@ from resourcereader.documents.merge import merge
 from resourcereader.kube.objects.config_maps import ConfigMap
 from resourcereader.model.changes import changes_between
 from resourcereader_agent import QosOptions
-from resourcereader_agent.actions import LoggedActions
-from resourcereader_agent.agent import Agent, AgentSettings
+from resourcereader_agent.cluster.actions import LoggedActions
+from resourcereader_agent.daemon.agent import Agent, AgentSettings
 from resourcereader_agent.host.cpu_lists import parse_cpus
-from resourcereader_agent.sampler import Host
+from resourcereader_agent.usage.sampler import Host
 from tests.agent.support import as_node
 from tests.qos.support import BE, BEST_EFFORT, qos, seen, threshold
 from tests.support import eventually, run_cli

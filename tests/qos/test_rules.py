@@ -5,10 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.host_files import write_files
-from resourcereader_agent.eviction_triggers import Band
+from resourcereader_agent.config.eviction_rules import Band
+from resourcereader_agent.eviction.shortages import BorrowedCpu, starved_to_release, usage_to_release
 from resourcereader_agent.host.cpu_lists import format_cpus, parse_cpus
 from resourcereader_agent.host.topology import Cpu, read_topology
-from resourcereader_agent.qos.rules.burst import (
+from resourcereader_agent.qos.cpu.budget import CpuUsage, suppressed, suppression_budget, throttled
+from resourcereader_agent.qos.cpu.burst_rules import (
     Limiter,
     NodeState,
     Step,
@@ -16,11 +18,9 @@ from resourcereader_agent.qos.rules.burst import (
     node_state,
     step_for,
 )
-from resourcereader_agent.qos.rules.cpu_budget import CpuUsage, suppressed, suppression_budget, throttled
-from resourcereader_agent.qos.rules.cpu_choice import choose_cpus
-from resourcereader_agent.qos.rules.memory import koordinator_bounds, volcano_bounds
-from resourcereader_agent.qos.rules.release import BorrowedCpu, starved_to_release, usage_to_release
-from resourcereader_agent.qos.rules.resctrl import l3_mask, memory_bandwidth
+from resourcereader_agent.qos.cpu.cpuset_choice import choose_cpus
+from resourcereader_agent.qos.memory.bounds import koordinator_bounds, volcano_bounds
+from resourcereader_agent.qos.system.resctrl_shares import l3_mask, memory_bandwidth
 
 GIB = 1 << 30
 

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from resourcereader_agent.executor.formats import Value
-from resourcereader_agent.objects import AgentPod
+from resourcereader_agent.model.objects import AgentPod
 
 
 class Owner(NamedTuple):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from resourcereader_agent.host.cpu_lists import Cpus, parse_cpus
 from resourcereader_agent.host.open_file import OpenFile, read_if_present
-from resourcereader_agent.objects import AgentPod
+from resourcereader_agent.model.objects import AgentPod
 
 _CLASS_FOLDERS = {"Guaranteed": (), "Burstable": ("burstable",), "BestEffort": ("besteffort",)}
 _SCOPE_PREFIXES = {"containerd": "cri-containerd-", "cri-o": "crio-", "docker": "docker-"}

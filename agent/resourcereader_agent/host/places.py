@@ -8,7 +8,7 @@ from typing import NamedTuple
 from resourcereader.model.changes import Change
 from resourcereader_agent.host.cgroups import Cgroups
 from resourcereader_agent.host.open_file import read_if_present
-from resourcereader_agent.objects import AgentPod
+from resourcereader_agent.model.objects import AgentPod
 
 _SEARCH_SECONDS = 0.2
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from resourcereader.concurrency.workqueue import RetryPolicy, WorkQueue
 from resourcereader.model.damping import OVERDUE_SECONDS, status_is_due
 from resourcereader.model.resources import BATCH_OVERLAPS, Amounts
-from resourcereader_agent.actions import Actions
-from resourcereader_agent.view import NodeView
+from resourcereader_agent.cluster.actions import Actions
+from resourcereader_agent.cluster.view import NodeView
 
 # A cut is written at once. A rise waits this long after the last write, and a small change far longer.
 RISE_SECONDS = 5

@@ -2,10 +2,10 @@
 
 from resourcereader.accounting.live_reports import Report
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, BATCH_OVERLAPS
-from resourcereader_agent.config import AgentConfig
-from resourcereader_agent.events import NodeResourcesEvent
+from resourcereader_agent.cluster.view import NodeView
+from resourcereader_agent.config.settings import AgentConfig
 from resourcereader_agent.lending.node_writer import NodeWriter
-from resourcereader_agent.view import NodeView
+from resourcereader_agent.model.events import NodeResourcesEvent
 from resourcereader_clients.rpc.publisher import Publisher
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Mapping
 
 from resourcereader.model.resources import CPU
-from resourcereader_agent.config import Watermarks
-from resourcereader_agent.metric_cache import MetricCache
+from resourcereader_agent.config.settings import Watermarks
+from resourcereader_agent.usage.metric_cache import MetricCache
 
 # Volcano needs six high samples ten seconds apart.
 DEFAULT_CPU_SECONDS = 50

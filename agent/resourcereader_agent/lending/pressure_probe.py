@@ -4,15 +4,15 @@ import asyncio
 import logging
 import time
 
-from resourcereader_agent.config import RESOURCES, AgentConfig
-from resourcereader_agent.events import NodePressureEvent
+from resourcereader_agent.cluster.view import NodeView
+from resourcereader_agent.config.settings import RESOURCES, AgentConfig
 from resourcereader_agent.lending.node_writer import NodeWriter
 from resourcereader_agent.lending.pressure import Pressure, level
-from resourcereader_agent.metric_cache import NODE
-from resourcereader_agent.objects import AgentNode
-from resourcereader_agent.queues import EventQueue
-from resourcereader_agent.sampler import Sampler
-from resourcereader_agent.view import NodeView
+from resourcereader_agent.model.events import NodePressureEvent
+from resourcereader_agent.model.objects import AgentNode
+from resourcereader_agent.plugins.queues import EventQueue
+from resourcereader_agent.usage.metric_cache import NODE
+from resourcereader_agent.usage.sampler import Sampler
 
 log = logging.getLogger(__name__)
 

@@ -3,15 +3,15 @@
 import asyncio
 
 from resourcereader.model.resources import CPU, MEMORY
-from resourcereader_agent.config import RESOURCES, AgentConfig
-from resourcereader_agent.events import NodeResourcesEvent
+from resourcereader_agent.cluster.view import NodeView
+from resourcereader_agent.config.settings import RESOURCES, AgentConfig
 from resourcereader_agent.lending.loan import Books, Smoother, loan
 from resourcereader_agent.lending.pressure import Pressure
-from resourcereader_agent.metric_cache import OWNERS, STALE_SECONDS, Usage
-from resourcereader_agent.objects import AgentNode
-from resourcereader_agent.queues import EventQueue
-from resourcereader_agent.sampler import Sampler
-from resourcereader_agent.view import NodeView
+from resourcereader_agent.model.events import NodeResourcesEvent
+from resourcereader_agent.model.objects import AgentNode
+from resourcereader_agent.plugins.queues import EventQueue
+from resourcereader_agent.usage.metric_cache import OWNERS, STALE_SECONDS, Usage
+from resourcereader_agent.usage.sampler import Sampler
 
 RISE_SECONDS = 2
 REPEAT_SECONDS = 10

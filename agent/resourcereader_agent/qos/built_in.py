@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import ClassVar
 
+from resourcereader_agent.config.flags import QosOptions
 from resourcereader_agent.executor.updates import Update
 from resourcereader_agent.host.places import PodCgroups
-from resourcereader_agent.objects import AgentPod
+from resourcereader_agent.model.objects import AgentPod
 from resourcereader_agent.qos.context import StrategyContext
-from resourcereader_agent.qos.options import QosOptions
 
 _PLAN_SECONDS = 15
 

@@ -9,22 +9,22 @@ from typing import Protocol
 from resourcereader.apis.nodeslo.defaults import Spec
 from resourcereader.model.errors import UnavailableError
 from resourcereader.model.resources import BATCH_OVERLAPS
-from resourcereader_agent.config import AgentConfig
-from resourcereader_agent.evictor import Evictor
+from resourcereader_agent.cluster.view import NodeView
+from resourcereader_agent.config.flags import QosOptions
+from resourcereader_agent.config.node_slo import enables_anything
+from resourcereader_agent.config.settings import AgentConfig
+from resourcereader_agent.eviction.evictor import Evictor
+from resourcereader_agent.eviction.victims import Relief
 from resourcereader_agent.executor.executor import Executor
 from resourcereader_agent.executor.journal import Journal
 from resourcereader_agent.executor.kernel_files import KernelFiles
 from resourcereader_agent.executor.writer import Writer
+from resourcereader_agent.host.cpu_map import CpuMap, CpuMaps
 from resourcereader_agent.host.places import Places, PodCgroups
 from resourcereader_agent.lending.pressure import Pressure
-from resourcereader_agent.objects import AgentNode, AgentPod
-from resourcereader_agent.qos.cpu_map import CpuMap, CpuMaps
+from resourcereader_agent.model.objects import AgentNode, AgentPod
 from resourcereader_agent.qos.grey_control import GreyControl, PodPolicies
-from resourcereader_agent.qos.options import QosOptions
-from resourcereader_agent.sampler import Host, Sampler
-from resourcereader_agent.slo_config import enables_anything
-from resourcereader_agent.victims import Relief
-from resourcereader_agent.view import NodeView
+from resourcereader_agent.usage.sampler import Host, Sampler
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from resourcereader.apis.nodeslo.spec import CPU_BURST, MEMORY_QOS, STRATEGIES
 from resourcereader.documents.go_json import parse_json
 from resourcereader.documents.shapes import Record, choice, frozen
 from resourcereader.model.errors import InputError
-from resourcereader_agent.objects import AgentPod
+from resourcereader_agent.model.objects import AgentPod
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,72 @@
+"""The agent's metrics."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from prometheus_client import Metric
+
+from resourcereader.concurrency.workqueue import WorkQueue
+from resourcereader.kube.cache.informer import Informer
+from resourcereader.model.resources import CPU, MEMORY
+from resourcereader.runtime.metrics import family, informer_metrics, queue_metrics
+from resourcereader_agent.daemon.agent import Agent
+from resourcereader_agent.plugins.strategy_runner import QosManager
+from resourcereader_agent.usage.metric_cache import NODE, OWNERS
+
+
+def agent_metrics(agent: Agent, informers: Sequence[Informer[Any]]) -> Iterator[Metric]:
+    loan = agent.resources.latest
+    lent = [(CPU, loan.millicores / 1000 if loan else 0), (MEMORY, loan.memory_bytes if loan else 0)]
+    usage = [
+        row
+        for key in (NODE, OWNERS)
+        if (latest := agent.sampler.cache.latest(key))
+        for row in ((key, CPU, latest.millicores / 1000), (key, MEMORY, latest.memory_bytes))
+    ]
+    queues: list[WorkQueue[Any]] = [
+        agent.writer.work,
+        *(queue.work for queue in agent.queues.queues.values()),
+    ]
+    yield family("agent_loan", "What the node can lend, in cores or bytes.", ["resource"], lent)
+    yield family("agent_usage", "In cores or bytes. Absent while stale.", ["of", "resource"], usage)
+    yield family("agent_withdrawn", "1 from pressure until recovery.", [], [(agent.pressure.withdrawn,)])
+    yield family(
+        "agent_evictions_total", "Attempts that had an answer.", ["outcome"], agent.evictor.outcomes.items()
+    )
+    yield family(
+        "agent_config_valid",
+        "0 while the ConfigMap or a part of the NodeSLO is refused.",
+        [],
+        [(not (agent.view.config_error or agent.view.slo_errors),)],
+    )
+    yield family(
+        "agent_servers", "Replicas that take this node's reports.", [], [(agent.publisher.connected,)]
+    )
+    yield from _qos_metrics(agent.qos)
+    yield from queue_metrics(queues)
+    yield from informer_metrics(informers)
+
+
+def _qos_metrics(manager: QosManager) -> Iterator[Metric]:
+    context, by_strategy = manager.context, ["strategy"]
+
+    def counted(counts: Mapping[str, int]) -> Iterable[tuple[str, int]]:
+        """From 0, or Prometheus would miss the first rise."""
+        return {**dict.fromkeys(manager.enabled, 0), **counts}.items()
+
+    failures = counted(manager.failures + context.policies.failures)
+    unsupported = [(feature, 1) for feature in context.unsupported]
+    yield family("agent_strategy_enabled", "1 while it is on.", by_strategy, manager.enabled.items())
+    yield family(
+        "agent_strategy_failures_total", "Rounds and plugin calls that failed.", by_strategy, failures
+    )
+    yield family(
+        "agent_writes_total", "Writes to kernel files.", by_strategy, counted(context.executor.writes)
+    )
+    yield family(
+        "agent_write_failures_total", "Those that failed.", by_strategy, counted(context.executor.failures)
+    )
+    yield family(
+        "agent_changed_files", "Files in the journal.", [], [(len(context.executor.journal.entries),)]
+    )
+    yield family("agent_unsupported", "What is asked for and cannot be done.", ["feature"], unsupported)

@@ -1,0 +1,81 @@
+"""Lets an owner's container go over its CPU limit for a moment, or for longer while the node is idle."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from resourcereader.apis.nodeslo.spec import CPU_BURST
+from resourcereader.model.resources import CPU
+from resourcereader_agent.config.settings import TRUE
+from resourcereader_agent.executor.table import BURST
+from resourcereader_agent.executor.updates import Owner, Update
+from resourcereader_agent.host.places import PodCgroups
+from resourcereader_agent.model.objects import AgentPod
+from resourcereader_agent.model.roles import labelled_class
+from resourcereader_agent.qos.built_in import BuiltIn
+from resourcereader_agent.qos.cpu.burst_rules import SCALING_POLICIES, burst_microseconds
+from resourcereader_agent.qos.cpu.quota_scaling import QuotaScaling
+from resourcereader_agent.qos.grey_control import CPU_BURST_POLICY
+
+_NO_BURST = ("LSE", "LSR", "BE")
+
+
+class CpuBurst(BuiltIn):
+    name = "CPUBurst"
+
+    def set_up(self) -> None:
+        self._scaling = QuotaScaling(self._context, self._writer, self._options.reconcile_interval_seconds)
+
+    @property
+    def enabled(self) -> bool:
+        return self._heeds_pods or self._by_volcano
+
+    @property
+    def _by_volcano(self) -> bool:
+        return self._context.volcano_enables("CPUBurst", "cpuBurstConfig")
+
+    async def run(self) -> None:
+        pods = self._context.pods.values() if self._heeds_pods else ()
+        self._policies = {pod.uid: policy for pod in pods if (policy := self._policy_of(pod))}
+        for pod, cgroups in self._placed_pods():
+            self._scaling.heed_resize(pod, cgroups)
+        scaling = [
+            (pod, cgroups, policy)
+            for pod, cgroups in self._placed_pods()
+            if (policy := self._policies.get(pod.uid))
+            and policy["policy"] in SCALING_POLICIES
+            and not pod.resizing
+        ]
+        static = self._planned(self._plan, lambda pod: self._policies.get(pod.uid))
+        self._writer.reconcile([*static, *self._scaling.updates(scaling)])
+
+    def _policy_of(self, pod: AgentPod) -> Mapping[str, Any] | None:
+        of_node: Mapping[str, Any] = self._context.slo[CPU_BURST]
+        if labelled_class(pod) in _NO_BURST:
+            return None
+        own = self._context.policies.of(CPU_BURST_POLICY, pod)
+        policy = {**of_node, **own} if own else of_node
+        return None if policy["policy"] == "none" else policy
+
+    def _plan(self, pod: AgentPod, cgroups: PodCgroups) -> Iterator[Update]:
+        files, limits = self._context.files, {each.name: each.limits.get(CPU, 0) for each in pod.containers}
+        if policy := self._policies.get(pod.uid):
+            percent, reason = policy["cpuBurstPercent"], f"its burst policy is {policy['policy']}"
+            asked = {
+                name: burst_microseconds(policy["policy"], limits[name], percent)
+                for name in cgroups.containers
+            }
+        elif self._by_volcano and pod.annotations.get("volcano.sh/enable-quota-burst") in TRUE:
+            text, reason = pod.annotations.get("volcano.sh/quota-burst-time", ""), "it is annotated for burst"
+            time = int(text) if text.isdecimal() and len(text) < 19 else 0
+            asked = {name: time or files.quota(folder) or 0 for name, folder in cgroups.containers.items()}
+        else:
+            return
+        # Held to the kubelet's quota and to the spec's, or the kubelet could not lower the one to the other.
+        total = 0
+        for name, folder in cgroups.containers.items():
+            quota = self._writer.original_quota(folder) or files.quota(folder) or 0
+            if burst := min(asked[name], quota, burst_microseconds("auto", limits[name], 100) or quota):
+                total += burst
+                yield Update(Owner.of(pod, name), BURST, folder, burst, reason)
+        if total and files.quota(cgroups.folder):
+            yield Update(Owner.of(pod), BURST, cgroups.folder, total, reason)

@@ -1,0 +1,112 @@
+"""Makes borrowers give way to owners at once, which no quota does.
+
+The scheduler ranks two tasks where their cgroups' paths part. So each borrower's pod is made idle, which
+settles it among its siblings and makes its CPUs count as free for a waking owner. Above it, `besteffort` has
+the least weight already, and `burstable` is given only its owners' weight. Neither of the two is made idle,
+since the kubelet's own writes to it would then fail.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from resourcereader.apis.nodeslo.spec import RESOURCE_QOS
+from resourcereader.model.resources import CPU
+from resourcereader_agent.config.node_slo import classes_with
+from resourcereader_agent.executor.formats import MIN_SHARES
+from resourcereader_agent.executor.table import CPU_LEVEL, GROUP_IDENTITY, IDLE, SHARES, Target
+from resourcereader_agent.executor.updates import Owner, Update
+from resourcereader_agent.host.places import PodCgroups
+from resourcereader_agent.model.objects import AgentPod
+from resourcereader_agent.model.roles import SLO_CLASSES, effective_class
+from resourcereader_agent.qos.built_in import BuiltIn
+from resourcereader_agent.qos.context import StrategyContext
+from resourcereader_agent.qos.limits.allowance import shares_for
+
+
+def class_priority(
+    owner: Owner, folder: str, settings: Mapping[str, Any], *, yields: bool
+) -> Iterator[Update]:
+    """From a class's `cpuQOS`."""
+    if settings["enable"] and settings["groupIdentity"]:
+        yield Update(owner, GROUP_IDENTITY, folder, settings["groupIdentity"], "its class's group identity")
+    if yields and _makes_idle(settings):
+        yield from _giving_way(owner, folder)
+
+
+def vendor_levels(
+    context: StrategyContext, pod: AgentPod, folder: str, file: str, level: int
+) -> Iterator[Update]:
+    """openEuler's level file, in a pod's cgroup and all below it."""
+    if level and context.files.has(Target(file, folder)):
+        for each in (folder, *context.files.cgroups.below(file.partition(".")[0], folder)):
+            yield Update(Owner.of(pod), file, each, level, "its QoS level")
+
+
+class CpuPriority(BuiltIn):
+    name = "GroupIdentity"
+    _seen: frozenset[str] = frozenset()
+
+    @property
+    def enabled(self) -> bool:
+        return self._by_volcano or self._by_node_slo
+
+    @property
+    def _by_volcano(self) -> bool:
+        return self._context.volcano_enables("CPUQoS", "cpuQosConfig")
+
+    @property
+    def _by_node_slo(self) -> bool:
+        return bool(classes_with(self._context.slo, "cpuQOS")) and self._options.allows(self.name)
+
+    async def run(self) -> None:
+        updates = self._planned(self._plan, lambda pod: pod.uid in self._seen)
+        self._seen = frozenset(self._plans)
+        weights = list(self._burstable_weight())
+        # The kubelet puts that weight back every minute.
+        self._writer.reconcile([*updates, *weights], direct=[each.folder for each in weights], seize=True)
+
+    def _plan(self, pod: AgentPod, cgroups: PodCgroups) -> Iterator[Update]:
+        context, owner = self._context, Owner.of(pod)
+        if self._by_node_slo and context.files.has(Target(GROUP_IDENTITY, cgroups.folder)):
+            yield from class_priority(
+                owner, cgroups.folder, self._settings(effective_class(pod)), yields=False
+            )
+        if self._by_volcano or self._gives_way(pod):
+            level = -1 if pod.is_borrower else pod.qos_level
+            yield from vendor_levels(context, pod, cgroups.folder, CPU_LEVEL, level)
+        # The kubelet sets a pod's weight just after making its cgroup, and in a resize. Idle would fail that.
+        settled = pod.uid in self._seen or any(
+            self._writer.holds(file, cgroups.folder) for file in (IDLE, SHARES)
+        )
+        if self._gives_way(pod) and settled and not pod.resizing:
+            yield from _giving_way(owner, cgroups.folder)
+
+    def _settings(self, qos_class: str) -> Mapping[str, Any]:
+        settings: Mapping[str, Any] = self._context.slo[RESOURCE_QOS][SLO_CLASSES[qos_class]]["cpuQOS"]
+        return settings
+
+    def _gives_way(self, pod: AgentPod) -> bool:
+        if not pod.is_borrower:
+            return False
+        settings = self._settings("BE")
+        return _makes_idle(settings) if self._by_node_slo and settings["enable"] else self._by_volcano
+
+    def _burstable_weight(self) -> Iterator[Update]:
+        pods = [pod for pod in self._context.pods.values() if pod.qos_class == "Burstable"]
+        if any(map(self._gives_way, pods)) and (
+            folder := self._context.files.cgroups.group_folder("Burstable")
+        ):
+            shares = shares_for(sum(pod.requests.get(CPU, 0) for pod in pods if not pod.is_borrower))
+            yield Update(
+                Owner("group", "burstable"), SHARES, folder, shares, "borrowers' requests carry no weight"
+            )
+
+
+def _makes_idle(settings: Mapping[str, Any]) -> bool:
+    return bool(settings["enable"] and (settings["groupIdentity"] < 0 or settings["schedIdle"]))
+
+
+def _giving_way(owner: Owner, folder: str) -> Iterator[Update]:
+    """The least weight is what is left of this on kernels before 5.15."""
+    yield Update(owner, SHARES, folder, MIN_SHARES, "it gives way to owners")
+    yield Update(owner, IDLE, folder, 1, "it gives way to owners")

@@ -1,1 +1,0 @@
-"""The arithmetic of the strategies, with no I/O."""

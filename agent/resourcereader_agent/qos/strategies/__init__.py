@@ -1,1 +1,0 @@
-"""The strategies. Each gathers its figures, asks a rule, and hands the result on."""

@@ -1,0 +1,87 @@
+"""Gives each class its part of the L3 cache and of memory bandwidth."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+
+from resourcereader.apis.nodeslo.spec import RESOURCE_QOS
+from resourcereader_agent.config.node_slo import classes_with
+from resourcereader_agent.executor.formats import Presence
+from resourcereader_agent.executor.table import RESCTRL_GROUP, SCHEMATA
+from resourcereader_agent.executor.updates import Owner, Update
+from resourcereader_agent.host.resctrl import Hardware, NoResctrlError, group_threads, read_hardware
+from resourcereader_agent.model.roles import SLO_CLASSES, effective_class
+from resourcereader_agent.qos.built_in import BuiltIn
+from resourcereader_agent.qos.system.resctrl_shares import l3_mask, memory_bandwidth
+
+_GROUPS = {"lsrClass": "LSR", "lsClass": "LS", "beClass": "BE"}
+# A new thread inherits its group, so only a new container or an exec needs moving.
+_SWEEP_SECONDS = 10
+
+
+class Resctrl(BuiltIn):
+    name = "RdtResctrl"
+    _hardware: Hardware | None = None
+    _swept: frozenset[tuple[str, str]] = frozenset()
+    _sweep_at = -math.inf
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self._groups) and self._options.allows(self.name)
+
+    @property
+    def _groups(self) -> dict[str, str]:
+        return {
+            name: _GROUPS[name] for name in classes_with(self._context.slo, "resctrlQOS") if name in _GROUPS
+        }
+
+    async def run(self) -> None:
+        try:
+            self._hardware = self._hardware or read_hardware(self._context.host.root)
+        except NoResctrlError as error:
+            self._context.report_unsupported(self.name, str(error))
+            return
+        self._writer.reconcile(self._updates(self._hardware))
+        self._move_threads()
+
+    def _updates(self, hardware: Hardware) -> Iterator[Update]:
+        for slo_class, group in self._groups.items():
+            settings, owner = self._context.slo[RESOURCE_QOS][slo_class]["resctrlQOS"], Owner("group", group)
+            start, end = settings["catRangeStartPercent"], settings["catRangeEndPercent"]
+            mask = l3_mask(hardware.full_mask, start, end, fewest_bits=hardware.fewest_bits)
+            if mask is None:
+                self._context.report_unsupported("L3 allocation", f"the mask {hardware.full_mask:x} has gaps")
+            bandwidth = memory_bandwidth(hardware.vendor, settings["mbaPercent"])
+            if "MB" not in hardware.domains and settings["mbaPercent"] < 100:
+                self._context.report_unsupported("memory bandwidth allocation", "the CPU lacks MBA")
+            lines = [
+                f"{resource}:" + "".join(f"{domain}={value};" for domain in hardware.domains[resource])
+                for resource, value in (("L3", mask and f"{mask:x}"), ("MB", bandwidth))
+                if value and resource in hardware.domains
+            ]
+            yield Update(owner, RESCTRL_GROUP, group, Presence.PRESENT, "resctrl is enabled for its class")
+            if lines:
+                yield Update(owner, SCHEMATA, group, "\n".join(lines), "its class's resctrl QoS")
+
+    def _move_threads(self) -> None:
+        context, groups = self._context, self._groups
+        folders = {
+            (group, folder)
+            for pod, cgroups in self._placed_pods()
+            if (group := groups.get(SLO_CLASSES[effective_class(pod)]))
+            and "node.koordinator.sh/resctrl" not in pod.annotations
+            for folder in (cgroups.folder, *cgroups.containers.values())
+        }
+        due = folders if context.clock() >= self._sweep_at else folders - self._swept
+        if context.clock() >= self._sweep_at:
+            self._sweep_at = context.clock() + _SWEEP_SECONDS
+        self._swept, cgroups = frozenset(folders), context.files.cgroups
+        for group in {group for group, _ in due}:
+            own = {folder for each, folder in due if each == group}
+            # The sandbox is below the pod, and no status names it.
+            every = own.union(*(cgroups.below("cpu", folder) for folder in own))
+            threads = set[int]().union(*map(cgroups.threads, every))
+            for thread in sorted(threads - group_threads(context.host.root, group)):
+                # Most likely it has just ended.
+                with suppress(OSError):
+                    context.files.join_resctrl_group(group, thread)
