@@ -23,7 +23,7 @@ else
 endif
 
 test-cgroup-v2: $(VENV)/.dev
-	$(BIN)/python -m lab.virtual_machine -m kernel tests/qos $(ARGS)
+	$(BIN)/python -m lab.virtual_machine -m kernel tests/agent $(ARGS)
 
 e2e: $(VENV)/.dev
 	$(BIN)/python -m lab.programs

@@ -21,8 +21,8 @@ from resourcereader import Quantity
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.host.procfs import Procfs
 from resourcereader_clients import Client
-from tests.agent.support import batch_cpu
-from tests.support import Inbox
+from tests.support.agent import batch_cpu
+from tests.support.helpers import Inbox
 
 CGROUPS = Path("/sys/fs/cgroup")
 NODE = f"{NODES}/{NODE_NAME}"

@@ -21,11 +21,8 @@ from lab.server import Daemon
 from resourcereader.accounting.live_reports import AGENT_LABEL
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.model.objects import EVICTING_TAINT
-from tests.agent.conftest import tree
-from tests.agent.support import batch_cpu, events, terminating
-from tests.support import Peer
-
-__all__ = ["tree"]
+from tests.support.agent import batch_cpu, events, terminating
+from tests.support.helpers import Peer
 
 CRD = "nodeslos.slo.koordinator.sh"
 VALUES = {

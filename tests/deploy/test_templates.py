@@ -10,7 +10,7 @@ import yaml
 
 from lab.helm import CHART, Helm
 from resourcereader.cli.main import resourcereader
-from tests.support import run_cli
+from tests.support.helpers import run_cli
 
 MUTUAL_TLS = {"secretName": "tls", "requireClientCertificates": True}
 EVERYTHING = {

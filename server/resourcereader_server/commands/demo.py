@@ -57,7 +57,9 @@ def demo() -> None:
 
 
 async def _tour(snapshot: Path) -> None:
-    example = yaml.safe_load(files("resourcereader_server").joinpath("example_cluster.yaml").read_text())
+    example = yaml.safe_load(
+        files("resourcereader_server.commands").joinpath("example_cluster.yaml").read_text()
+    )
     objects = {item["metadata"]["name"]: item for item in example["items"]}
     _save(objects, snapshot)
     chain = ChainSettings(snapshot=str(snapshot))

@@ -1,0 +1,3 @@
+from tests.server.slo.conftest import api, start
+
+__all__ = ["api", "start"]
