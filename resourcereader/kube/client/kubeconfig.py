@@ -1,11 +1,8 @@
 """Gets an address and credentials from the `kubernetes` package. Blocking, and slow to import."""
 
 import binascii
-import logging
 import os
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +17,7 @@ from resourcereader.documents.fields import Fields, as_boolean
 from resourcereader.documents.files import naming_file, read_text, read_token
 from resourcereader.documents.parse import parse_documents
 from resourcereader.kube.client.access import Access, ClusterLocation
+from resourcereader.kube.client.exec_plugin import run_exec_plugin
 from resourcereader.kube.failures import AccessError
 from resourcereader.model.errors import InputError, ResourceReaderError
 
@@ -86,21 +84,19 @@ def _from_service_account(folder: str, origin: str, now: float) -> Access:
 def _from_kubeconfig(paths: list[str], context: str | None, origin: str, now: float) -> Access:
     settings = Configuration()
     loader = KubeConfigLoader(_merged(paths), active_context=context, config_base_path=None)
-    _read_token_file(loader._user)
-    with _raising_logged_errors():
-        loader.load_and_set(settings)
+    user, expiry = loader._user, None
+    _read_token_file(user)
+    if user and "exec" in user and not user.safe_get("token"):
+        expiry = run_exec_plugin(user, loader._cluster)
+    loader.load_and_set(settings)
     if not hasattr(loader, "host"):
         raise AccessError(f"{origin}: the context's cluster has no server")
     # The package takes any text for true, "false" included.
     with naming_file(origin):
         settings.verify_ssl = not Fields(loader._cluster.value).get(_SKIP_VERIFY, as_boolean, False)
-    if hasattr(loader, "expiry"):
-        # Early enough that a call never starts with a credential about to end.
-        expires_at = now + 0.9 * (loader.expiry.timestamp() - now)
-    elif "exec" in (loader._user or ()):
-        expires_at = float("inf")
-    else:
-        expires_at = now + _REREAD_SECONDS
+    expiry = loader.expiry.timestamp() if hasattr(loader, "expiry") else expiry
+    # Early enough that a call never starts with a credential about to end.
+    expires_at = now + (_REREAD_SECONDS if expiry is None else 0.9 * (expiry - now))
     context = loader.current_context["name"]
     namespace = loader.current_context["context"].get("namespace") or "default"
     return _access(
@@ -142,25 +138,6 @@ def _read_token_file(user: Any) -> None:
     """The package reads only plain UTF-8, and with an empty file goes on anonymously."""
     if user and user.safe_get("tokenFile") and not user.safe_get("token"):
         user.value["token"] = read_token(str(Path(user.path).parent / user["tokenFile"]))
-
-
-@contextmanager
-def _raising_logged_errors() -> Iterator[None]:
-    """When an exec plugin fails, the package only logs it, on the root logger, and goes on anonymously."""
-    failures: list[str] = []
-
-    def divert(record: logging.LogRecord) -> bool:
-        if ours := record.module == "kube_config":
-            failures.append(record.getMessage())
-        return not ours
-
-    logging.root.addFilter(divert)
-    try:
-        yield
-    finally:
-        logging.root.removeFilter(divert)
-    if failures:
-        raise RuntimeError(f"the credential plugin failed: {failures[0]}")
 
 
 def _access(

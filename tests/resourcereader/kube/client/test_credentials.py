@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import json
 import sys
@@ -223,3 +224,46 @@ def test_a_one_off_read_needs_only_list(cluster, tmp_path):
 def test_a_context_without_credentials_says_so(cluster, tmp_path):
     config = cluster.write_kubeconfig(tmp_path / "k", user={})
     assert "has no credentials" in one_message(run_cli("read", "--kubeconfig", config))
+
+
+async def test_a_plugin_that_fails_in_several_threads_at_once_never_gives_anonymous_credentials(
+    kubeconfig_of, tmp_path
+):
+    location = kubeconfig_of(plugin(tmp_path, "import time; time.sleep(0.3); raise SystemExit('log in')"))
+    outcomes = await asyncio.gather(
+        *(Credentials(location).current() for _ in range(4)), return_exceptions=True
+    )
+    assert [isinstance(each, AccessError) and "log in" in str(each) for each in outcomes] == [True] * 4
+
+
+@pytest.mark.parametrize("status", [{}, {"token": ""}, {"clientCertificateData": "x"}])
+async def test_a_plugin_that_gives_no_credential_has_failed(kubeconfig_of, tmp_path, status):
+    with pytest.raises(AccessError, match="neither a token, nor a client certificate"):
+        await Credentials(kubeconfig_of(counting_plugin(tmp_path, **status))).current()
+
+
+async def test_a_plugin_may_give_a_client_certificate(cluster, tmp_path):
+    issued = cluster.authority.issue_cert("admin", common_name="admin", organization_name="system:masters")
+    user = counting_plugin(
+        tmp_path,
+        clientCertificateData=issued.cert_chain_pems[0].bytes().decode(),
+        clientKeyData=issued.private_key_pem.bytes().decode(),
+    )
+    assert await lists_nodes(at(cluster.write_kubeconfig(tmp_path / "k", user=user)))
+
+
+@pytest.fixture
+def kubeconfig_of(tmp_path):
+    """For a server that is never dialled."""
+
+    def write(user):
+        config = {
+            "current-context": "c",
+            "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+            "clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:1"}}],
+            "users": [{"name": "u", "user": user}],
+        }
+        (tmp_path / "k").write_text(json.dumps(config))
+        return at(tmp_path / "k")
+
+    return write
