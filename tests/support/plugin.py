@@ -15,6 +15,8 @@ class Plugin:
     def __init__(self, *pools, port=0, methods=("ReadResources", "RemoveCluster", "Subscribe")):
         self.reply = offer_to_wire(Offer(pools)).SerializeToString()
         self.refusal = None
+        self.slow_replies = []
+        """Events. A read takes one, makes its reply at once, and sends it when that is set."""
         self.reads, self.removed, self.streams = [], [], []
         self.awake = threading.Event()
         self.awake.set()
@@ -47,6 +49,10 @@ class Plugin:
 
     def _read(self, request, context):
         self.reads.append(request.clusterID)
+        if self.slow_replies:
+            reply, release = self.reply, self.slow_replies.pop()
+            release.wait(20)
+            return reply
         self.awake.wait()
         if self.refusal:
             context.abort(self.refusal, "scripted")

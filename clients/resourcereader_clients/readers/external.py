@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Self
@@ -35,6 +36,12 @@ class _Answer:
     offer: Offer | None = None
     failure: ResourceReaderError | None = None
     failing_since: float | None = None
+    asked_at: float = -math.inf
+    """When the read began that all this is from. A slower one that began earlier must not replace it."""
+
+    @property
+    def has_arrived(self) -> bool:
+        return bool(self.offer or self.failure)
 
 
 class ExternalMonitor:
@@ -81,13 +88,11 @@ class ExternalMonitor:
         await run_together(self._listen(), self._relay())
 
     async def read(self, cluster_id: str) -> Offer:
-        known = self._answers.get(cluster_id)
-        answer = known or _Answer(cluster_id)
+        # On record before the first read, so that `_relay` asks again if a notification overtakes that.
+        answer = self._answers.get(cluster_id) or self._answers.put(cluster_id, _Answer(cluster_id))
         # `_relay` keeps known answers current, so work that nobody is waiting for need not ask again.
-        if known is None or not IN_BACKGROUND.get():
+        if not (answer.has_arrived and IN_BACKGROUND.get()):
             await self._ask(answer)
-        if known is None:
-            self._answers.put(cluster_id, answer)
         since = answer.failing_since
         if answer.offer is not None and (since is None or self._clock() < since + self._max_staleness):
             return answer.offer
@@ -109,25 +114,33 @@ class ExternalMonitor:
     async def _ask(self, answer: _Answer) -> None:
         started = self._clock()
         timeout = self._timeout * _TIMEOUT_FACTOR ** max(0, len(ROUTE.get()) - 1)
+        outcome: Offer | ResourceReaderError
         try:
-            if started < self._rest_until and (answer.offer or answer.failure):
+            if started < self._rest_until and answer.has_arrived:
                 raise UnavailableError(f"{self._session.address} did not answer in time")
             call = calls.read(answer.cluster_id)
-            answer.offer = await self._session.call_once(call, headers=upstream_headers(), timeout=timeout)
-        except RefusedError as error:
-            self._complain(error.code, error)
-            answer.offer, answer.failure, answer.failing_since = None, error, None
+            outcome = await self._session.call_once(call, headers=upstream_headers(), timeout=timeout)
         except ResourceReaderError as error:
-            self._complain("away", error)
-            answer.failure = UnavailableError(f"upstream {error}")
-            answer.failing_since = answer.failing_since or started
-            if isinstance(error, NoAnswerError) and self._answered_at < started:
-                # Otherwise every read would wait out its own deadline.
-                self._rest_until = self._clock() + _RECHECK_SECONDS
-            return
+            outcome = error
+        if isinstance(outcome, Offer | RefusedError):
+            self._answered_at, self._rest_until = self._clock(), -math.inf
+        elif isinstance(outcome, NoAnswerError) and self._answered_at < started:
+            # Otherwise every read would wait out its own deadline.
+            self._rest_until = self._clock() + _RECHECK_SECONDS
+        if started >= answer.asked_at:
+            self._note(answer, outcome, started)
+
+    def _note(self, answer: _Answer, outcome: Offer | ResourceReaderError, started: float) -> None:
+        answer.asked_at = started
+        if isinstance(outcome, Offer):
+            answer.offer, answer.failure, answer.failing_since = outcome, None, None
+        elif isinstance(outcome, RefusedError):
+            self._complain(outcome.code, outcome)
+            answer.offer, answer.failure, answer.failing_since = None, outcome, None
         else:
-            answer.failure = answer.failing_since = None
-        self._answered_at, self._rest_until = self._clock(), float("-inf")
+            self._complain("away", outcome)
+            answer.failure = UnavailableError(f"upstream {outcome}")
+            answer.failing_since = answer.failing_since or started
 
     async def _listen(self) -> None:
         while True:

@@ -1,5 +1,6 @@
 import asyncio
 import socket
+import threading
 
 import grpc
 import pytest
@@ -9,6 +10,7 @@ from lab.processes import wait_for
 from resourcereader import RefusedError, UnavailableError
 from resourcereader.concurrency.tasks import running
 from resourcereader_clients import ExternalMonitor
+from resourcereader_clients.rpc.route import IN_BACKGROUND
 from tests.support.helpers import Inbox, Peer, by_pool, eventually, only_pool, pool, write_snapshot
 from tests.support.plugin import Plugin
 
@@ -132,3 +134,26 @@ def test_an_upstream_that_drains_is_missed_without_anyone_asking(serve, tmp_path
     first.child.terminate()
     wait_for(lambda: second.metric("ready") == 0)
     assert Peer(second.address).cpu("") == "UNAVAILABLE"
+
+
+@pytest.mark.parametrize("earlier_reads", [0, 1])
+async def test_a_notification_that_overtakes_a_read_is_not_lost(earlier_reads):
+    heard, release = [], threading.Event()
+    with Plugin(pool(cpu="1")) as plugin:
+        async with ExternalMonitor(plugin.address) as monitor, running(monitor.run()):
+            monitor.register(heard.append)
+            await eventually(lambda: heard)
+            for _ in range(earlier_reads):
+                await monitor.read("rome")
+            plugin.slow_replies.append(release)
+            overtaken = asyncio.create_task(monitor.read("rome"))
+            await eventually(lambda: not plugin.slow_replies)
+            await asyncio.sleep(0.05)
+            plugin.offer(pool(cpu="2"))
+            plugin.notify("rome")
+            await eventually(lambda: "rome" in heard)
+            release.set()
+            await overtaken
+            # As the server reads when it looks for changes to announce.
+            IN_BACKGROUND.set(True)
+            assert only_pool(await monitor.read("rome")) == {"cpu": "2"}
