@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from http import HTTPStatus
-from typing import Generic
+from types import ModuleType
+from typing import Generic, cast
 
 from aiohttp import ClientResponse
 from google.protobuf.message import DecodeError
@@ -37,10 +38,15 @@ Update = tuple[WatchEvent, T | None]
 
 
 class Collection(Generic[T]):
-    def __init__(self, api: ApiClient, kind: Kind[T], *, patient: bool = False) -> None:
+    """All objects of one kind. One that cannot be read keeps its version in `known`, or is passed over."""
+
+    def __init__(
+        self, api: ApiClient, kind: Kind[T], *, known: Mapping[str, T] | None = None, patient: bool = False
+    ) -> None:
         """`patient` gives the first list all the time that it may need, for a caller that tries only once."""
         self.unreadable = 0
-        """How many objects were passed over because the kind's decoder refused them."""
+        """How often the kind's decoder refused an object."""
+        self._known = {} if known is None else known
         self._api = api
         self._kind = kind
         self._patient = patient
@@ -70,10 +76,7 @@ class Collection(Generic[T]):
     async def _page(self, query: dict[str, str], receive: Callable[[T], None]) -> ListEnd:
         silence_seconds = LIST_SILENCE_SECONDS if self._patient else FIRST_TRY_SILENCE_SECONDS
         async with self._get("list", query, silence_seconds) as response:
-            splitter = (
-                protobuf_stream.ListSplitter() if _is_protobuf(response) else json_stream.ListSplitter()
-            )
-            decode = self._decoder(response)
+            splitter, decode = _codec(response).ListSplitter(), self._decoder(response)
 
             async def hand_over(items: Iterable[bytes]) -> None:
                 for number, raw in enumerate(items, start=1):
@@ -86,7 +89,7 @@ class Collection(Generic[T]):
                 await hand_over(splitter.feed(chunk))
             rest, end = splitter.finish()
             await hand_over(rest)
-            return end
+            return cast(ListEnd, end)
 
     @asynccontextmanager
     async def watch(
@@ -100,10 +103,7 @@ class Collection(Generic[T]):
             "timeoutSeconds": str(seconds),
         }
         async with self._get("watch", query, silence_seconds) as response:
-            splitter = (
-                protobuf_stream.WatchSplitter() if _is_protobuf(response) else json_stream.WatchSplitter()
-            )
-            decode = self._decoder(response)
+            splitter, decode = _codec(response).WatchSplitter(), self._decoder(response)
 
             def updates(chunk: bytes) -> Iterator[Update[T]]:
                 for event in splitter.feed(chunk):
@@ -137,17 +137,20 @@ class Collection(Generic[T]):
     def _decoder(self, response: ClientResponse) -> Callable[[bytes], T | None]:
         kind = self._kind
         from_json = partial(json_stream.at_any_depth, kind.from_json)
-        decode = kind.from_protobuf if kind.from_protobuf and _is_protobuf(response) else from_json
+        codec = _codec(response)
+        decode = kind.from_protobuf if kind.from_protobuf and codec is protobuf_stream else from_json
 
-        def decode_or_skip(raw: bytes) -> T | None:
+        def decode_or_keep(raw: bytes) -> T | None:
             try:
                 return decode(raw)
             except _UNREADABLE as error:
                 self.unreadable += 1
                 log.warning("passing over one of the %s, which cannot be read: %s", kind.plural, error)
-                return None
+            with suppress(ConnectionLostError, KeyError):
+                return kind.if_unreadable(self._known[codec.key_of(raw)])
+            return None
 
-        return decode_or_skip
+        return decode_or_keep
 
 
 async def list_once(location: ClusterLocation, kind: Kind[T]) -> list[T]:
@@ -158,5 +161,5 @@ async def list_once(location: ClusterLocation, kind: Kind[T]) -> list[T]:
     return items
 
 
-def _is_protobuf(response: ClientResponse) -> bool:
-    return response.content_type == protobuf_stream.CONTENT_TYPE
+def _codec(response: ClientResponse) -> ModuleType:
+    return protobuf_stream if response.content_type == protobuf_stream.CONTENT_TYPE else json_stream

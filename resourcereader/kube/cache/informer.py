@@ -49,6 +49,7 @@ class Informer(Generic[T]):
     - A list is one batch, so a half-built cache is never seen. Steps between two lists are lost.
     - An update that touches no kept field is not reported. A resync reports each object as `(it, it)`.
     - A name that comes back with another UID is a deletion and then an addition.
+    - An update that cannot be read is never a deletion; see `Kind.if_unreadable`.
 
     `on_status` is called when `synced` or `outage` changes. A handler that raises ends `run`.
     Each watch is asked to end within `watch_seconds`, and one that outstays that is taken for dead.
@@ -68,7 +69,8 @@ class Informer(Generic[T]):
         self.kind = kind
         self.name = name or kind.plural
         """For logs and metrics, which must tell two informers of one kind apart."""
-        self.collection = Collection(api, kind)
+        self._objects: dict[str, T] = {}
+        self.collection = Collection(api, kind, known=self._objects)
         self.synced = False
         self.outage: Outage | None = None
         self.listed = 0
@@ -80,7 +82,6 @@ class Informer(Generic[T]):
         self._on_status = on_status
         self._resync_seconds = resync_seconds
         self._watch_seconds = watch_seconds
-        self._objects: dict[str, T] = {}
         self._version: str | None = _ANY_VERSION
         self._must_list = True
         self._has_watched = False

@@ -20,6 +20,8 @@ class Kind(Generic[T]):
     label_selector: str = ""
     if_missing: str = ""
     """For a custom resource: what to say if the cluster lacks its definition."""
+    if_unreadable: Callable[[T], T] = lambda last: last
+    """From an object's last readable version, what the cache holds while the latest cannot be read."""
 
     @property
     def plural(self) -> str:

@@ -90,6 +90,11 @@ def _event(line: bytearray) -> WatchEvent:
     return WatchEvent(event.type, object_key(meta.namespace, meta.name), meta.version, raw)
 
 
+def key_of(raw: bytes) -> str:
+    meta = _parse(_Object, raw).metadata
+    return object_key(meta.namespace, meta.name)
+
+
 def status_of(body: bytes) -> Status:
     status = _parse(_Status, body)
     return Status(status.code, status.message, status.details.retry_after_seconds if status.details else 0)

@@ -90,6 +90,11 @@ class WatchSplitter:
             yield WatchEvent(event.type, object_key(meta.namespace, meta.name), meta.resourceVersion, raw)
 
 
+def key_of(raw: bytes) -> str:
+    meta = _parse(pb.AnyObject, raw).metadata
+    return object_key(meta.namespace, meta.name)
+
+
 def status_of(body: bytes) -> Status:
     status = _parse(pb.Status, _unwrap(body))
     return Status(status.code, status.message, status.details.retryAfterSeconds)

@@ -1,6 +1,7 @@
 """Cuts nodes and pods down to the records that the ledger keeps."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from sys import intern
 
@@ -71,6 +72,8 @@ NODES = Kind(
     path="/api/v1/nodes",
     from_json=lambda raw: node_record(fill(Node(), msgspec.json.decode(raw))),
     from_protobuf=lambda raw: node_record(Node.FromString(raw)),
+    # It may have been cordoned, so nothing more is offered there. Peers' pods on it still count.
+    if_unreadable=lambda last: replace(last, ready=False),
 )
 PODS = Kind(
     path="/api/v1/pods",

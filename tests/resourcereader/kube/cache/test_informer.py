@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from lab.cluster import NODES as NODES_PATH
-from lab.objects import node
+from lab.objects import node, pod
 from lab.proxy import Proxy
 from resourcereader.concurrency.tasks import running
 from resourcereader.kube.cache import collection
@@ -17,7 +17,7 @@ from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.client.credentials import Credentials
 from resourcereader.kube.failures import ConnectionLostError
-from resourcereader.kube.objects.nodes_and_pods import NODES
+from resourcereader.kube.objects.nodes_and_pods import NODES, PODS
 from tests.support.helpers import eventually
 from tests.support.scripted_api import event, failure, listing, refusing, scripted_api, watching
 
@@ -250,3 +250,24 @@ async def test_watches_that_are_accepted_and_stay_silent_are_one_long_outage(tmp
         since = (await eventually(lambda: informer.outage)).since
         await eventually(lambda: informer.failures == 2)
         assert informer.outage.since == since
+
+
+@pytest.mark.parametrize("seen_in", ["a watch", "a list"])
+async def test_an_update_that_cannot_be_read_is_no_deletion(tmp_path, seen_in):
+    async def after_an_odd_update(kind, good, odd):
+        update = [watching(event("MODIFIED", odd, "6"))]
+        if seen_in == "a list":
+            update = [watching(failure(410)), listing("6", odd)]
+        async with (
+            scripted_api(tmp_path, listing("5", good), *update) as (location, requests),
+            informing(location, kind) as (informer, _),
+        ):
+            await eventually(lambda: len(requests) == len(update) + 2)
+            assert informer.collection.unreadable == 1
+            (kept,) = informer.objects.values()
+            return kept
+
+    assert (await after_an_odd_update(PODS, pod("p", {"cpu": "2"}), pod("p", {"cpu": "x"}))).held[
+        "cpu"
+    ] == 2000
+    assert not (await after_an_odd_update(NODES, node(), node("a", {"cpu": "x"}))).ready
