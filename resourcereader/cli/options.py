@@ -3,18 +3,20 @@
 import math
 import re
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, TypeVar, cast
+from functools import reduce, wraps
+from inspect import signature
+from typing import Any
 
 import click
 
+from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.model.errors import InputError
 from resourcereader.model.text import quoted
 from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
-from resourcereader.policy.share import parse_share
 
-F = TypeVar("F", bound=Callable[..., Any])
+Command = Callable[..., Any]
+Options = Callable[[Command], Command]
 
 
 class Parsed(click.ParamType[object]):
@@ -69,55 +71,37 @@ ADDRESS = Parsed("host:port", Address.parse)
 SECONDS = Parsed("seconds", _parse_seconds)
 
 
-def together(*options: Callable[[F], F]) -> Callable[[F], F]:
-    def apply(command: F) -> F:
-        for option in reversed(options):
-            command = option(command)
-        return command
+def together(*options: Options) -> Options:
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+def bundled(argument: str, make: Callable[..., object], *options: Options) -> Options:
+    """The command gets one argument, which `make` builds from the options that it has parameters for."""
+
+    def apply(command: Command) -> Command:
+        @wraps(command)
+        def with_bundle(**values: Any) -> Any:
+            parts = {name: values.pop(name) for name in signature(make).parameters if name in values}
+            return command(**values, **{argument: make(**parts)})
+
+        return together(*options)(with_bundle)
 
     return apply
 
 
-def kubeconfig_options(command: F) -> F:
-    return together(
-        click.option("--kubeconfig", type=FILE, help="The cluster to read."),
-        click.option("--context", type=NAME, help="A context of the kubeconfig other than its current one."),
-    )(command)
+kubeconfig_options = bundled(
+    "cluster",
+    ClusterLocation,
+    click.option("--kubeconfig", type=FILE, help="The cluster to read."),
+    click.option("--context", type=NAME, help="A context of the kubeconfig other than its current one."),
+)
 
 
-def cluster_options(command: F) -> F:
-    return together(
-        kubeconfig_options,
-        click.option("--snapshot", type=FILE, help="kubectl's output in place of a cluster; - is stdin."),
-        policy_options,
-    )(command)
-
-
-def policy_options(command: F) -> F:
-    return together(
-        click.option("--policy", type=FILE, help="Pools, shares and peers."),
-        click.option(
-            "--share",
-            type=Parsed("percent", parse_share),
-            help="How much to offer, in place of the policy's top-level share.  [default: 100]",
-        ),
-    )(command)
-
-
-def daemon_options(command: F) -> F:
-    levels = click.Choice(["debug", "info", "warning", "error"])
-    return together(
-        click.option("--http-listen", type=ADDRESS, help="Serve /healthz, /readyz and /metrics here."),
-        click.option("--log-format", type=click.Choice(["text", "json"]), default="text"),
-        click.option("--log-level", type=levels, default="info"),
-    )(command)
-
-
-def tls_options(prefix: str, other_end: str) -> Callable[[F], F]:
+def tls_options(prefix: str, other_end: str) -> Options:
     """The flags for dialling with TLS. The command gets them as one `Tls` or None, named after `prefix`."""
     argument = prefix.replace("-", "_")
 
-    def apply(command: F) -> F:
+    def apply(command: Command) -> Command:
         @wraps(command)
         def with_tls(**values: Any) -> Any:
             parts = {part: values.pop(f"{argument}_{part}") for part in ("ca", "cert", "key", "server_name")}
@@ -136,6 +120,6 @@ def tls_options(prefix: str, other_end: str) -> Callable[[F], F]:
             click.option(f"--{prefix}-cert", type=FILE, help="A client certificate."),
             click.option(f"--{prefix}-key", type=FILE, help="Its key."),
             click.option(f"--{prefix}-server-name", type=NAME, help="The name to expect, if not the host."),
-        )(cast(F, with_tls))
+        )(with_tls)
 
     return apply

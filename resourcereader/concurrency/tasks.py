@@ -1,18 +1,13 @@
 """Running things side by side."""
 
 import asyncio
-import logging
-import signal
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import Future
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-from resourcereader.runtime.heap import keep_trimmed
-
 T = TypeVar("T")
-log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
@@ -43,20 +38,6 @@ async def to_the_end(job: Coroutine[Any, Any, T]) -> T:
     except asyncio.CancelledError:
         await asyncio.gather(task, return_exceptions=True)
         raise
-
-
-def run_until_signalled(start: Callable[[], AbstractAsyncContextManager[object]]) -> None:
-    """A daemon's main loop: enters the context, and leaves it on SIGTERM or SIGINT."""
-
-    async def main() -> None:
-        stop = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        async with running(keep_trimmed()), start():
-            await stop.wait()
-            log.info("draining")
-
-    asyncio.run(main())
 
 
 async def in_thread(work: Callable[[], T]) -> T:

@@ -2,19 +2,25 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from resourcereader.concurrency.latency import Latencies
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.concurrency.tasks import run_together
 from resourcereader.model.errors import ResourceReaderError
 
 K = TypeVar("K", bound=Hashable)
 log = logging.getLogger(__name__)
+_LATENCIES = Latencies("queue_work_seconds", "Time to handle one key, failed or not.", "queue")
 
 
 @dataclass(frozen=True, kw_only=True)
 class RetryPolicy:
+    """Each key's delay doubles up to a cap. All retries of a queue also share one token bucket."""
+
     base_seconds: float = 1
     cap_seconds: float = 100
     per_second: float = 10
@@ -42,7 +48,8 @@ class WorkQueue(Generic[K]):
         self._ready: asyncio.Queue[K] = asyncio.Queue()
         self._waiting: set[K] = set()
         self._in_progress: set[K] = set()
-        self._streaks: dict[K, tuple[int, str]] = {}
+        self._streaks: dict[K, int] = {}
+        self._warn = LogOnce(log)
         self._timers: dict[K, asyncio.TimerHandle] = {}
         self._bucket_full_at = 0.0
 
@@ -74,12 +81,15 @@ class WorkQueue(Generic[K]):
             key = await self._ready.get()
             self._waiting.discard(key)
             self._in_progress.add(key)
+            started = time.perf_counter()
             try:
                 await self._handle(key)
             except Exception as error:
                 self._note_failure(key, error)
             else:
                 self._streaks.pop(key, None)
+                self._warn.over(key)
+            _LATENCIES.note(self.name, started)
             self._in_progress.discard(key)
             if key in self._waiting:
                 self._ready.put_nowait(key)
@@ -88,12 +98,10 @@ class WorkQueue(Generic[K]):
 
     def _note_failure(self, key: K, error: Exception) -> None:
         self.failures += 1
-        earlier, last_cause = self._streaks.get(key, (0, None))
-        cause = str(error) or type(error).__name__
-        self._streaks[key] = (earlier + 1, cause)
-        if cause != last_cause:
-            unexpected = not isinstance(error, ResourceReaderError)
-            log.warning("%s: %s: %s; trying again", self.name, key, cause, exc_info=unexpected)
+        earlier = self._streaks.get(key, 0)
+        self._streaks[key] = earlier + 1
+        cause, unexpected = str(error) or type(error).__name__, not isinstance(error, ResourceReaderError)
+        self._warn(f"{self.name}: {key}: {cause}; trying again", key, exc_info=unexpected)
         if key not in self._waiting:
             loop = asyncio.get_running_loop()
             delay = max(self._retry.delay(earlier), self._take_token(loop.time()))

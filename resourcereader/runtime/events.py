@@ -1,11 +1,15 @@
 """Writes Kubernetes Events in the background."""
 
+import asyncio
 import logging
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from resourcereader.concurrency.tasks import running
 from resourcereader.concurrency.workqueue import WorkQueue
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.failures import AccessError, StatusError
@@ -15,6 +19,7 @@ log = logging.getLogger(__name__)
 
 MAX_WAITING = 1000
 _MAX_MESSAGE = 1024
+_FLUSH_SECONDS = 2
 
 
 class Subject(NamedTuple):
@@ -31,41 +36,42 @@ class Recorder:
     def __init__(self, api: ApiClient, *, component: str, host: str) -> None:
         self._api = api
         self._source = {"component": component, "host": host}
-        self._waiting: dict[str, tuple[str, object]] = {}
+        self._waiting: dict[str, dict[str, Any]] = {}
         self._work = WorkQueue("events", self._send)
 
-    async def run(self) -> None:
-        await self._work.run()
+    @asynccontextmanager
+    async def sending(self) -> AsyncIterator[None]:
+        """Sends for as long as the block lasts, and then gives what still waits a moment to go out."""
+        async with running(self._work.run()):
+            yield
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_FLUSH_SECONDS):
+                    while self._waiting:  # noqa: ASYNC110
+                        await asyncio.sleep(0.02)
 
     def record(self, subject: Subject, severity: str, reason: str, message: str) -> None:
         if len(self._waiting) >= MAX_WAITING:
             return
-        name, now = (
-            f"{subject.name[:200].rstrip('.-')}.{time.time_ns():x}",
-            datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        )
-        self._waiting[name] = (
-            subject.namespace or "default",
-            {
-                "metadata": {"name": name},
-                "involvedObject": subject._asdict(),
-                "type": severity,
-                "reason": reason,
-                "message": printable(message)[:_MAX_MESSAGE],
-                "source": self._source,
-                "firstTimestamp": now,
-                "lastTimestamp": now,
-                "count": 1,
-            },
-        )
+        name = f"{subject.name[:200].rstrip('.-')}.{time.time_ns():x}"
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        self._waiting[name] = {
+            "metadata": {"name": name, "namespace": subject.namespace or "default"},
+            "involvedObject": subject._asdict(),
+            "type": severity,
+            "reason": reason,
+            "message": printable(message)[:_MAX_MESSAGE],
+            "source": self._source,
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
         self._work.add(name)
 
     async def _send(self, name: str) -> None:
-        namespace, event = self._waiting[name]
+        event = self._waiting[name]
+        path = f"/api/v1/namespaces/{event['metadata']['namespace']}/events"
         try:
-            await self._api.call(
-                "POST", f"/api/v1/namespaces/{namespace}/events", event, needs="create events"
-            )
+            await self._api.call("POST", path, event, needs="create events")
         except (AccessError, StatusError) as error:
             if isinstance(error, StatusError) and error.code >= HTTPStatus.TOO_MANY_REQUESTS:
                 raise

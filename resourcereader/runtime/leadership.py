@@ -14,11 +14,12 @@ from typing import Any
 
 import msgspec
 
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.concurrency.tasks import running
 from resourcereader.kube.cache.informer import Informer
 from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.client.api import ApiClient
-from resourcereader.kube.failures import AccessError, StatusError
+from resourcereader.kube.failures import AccessError
 from resourcereader.model.changes import Change, object_key
 from resourcereader.model.errors import ResourceReaderError, UnavailableError
 
@@ -66,7 +67,7 @@ class Leadership:
         self._lease: Lease | None = None
         self._free_at = self._trusted_until = -math.inf
         self._has_led = False
-        self._last_failure = ""
+        self._warn = LogOnce(log)
 
     @property
     def leading(self) -> bool:
@@ -133,12 +134,16 @@ class Leadership:
             is_start = not (self._has_led or self.informer.failures)
             if is_start and (no_namespace or isinstance(error, AccessError)):
                 raise UnavailableError(f"cannot write the lease {self._name}: {error}") from None
-            self._note_failure(error)
+            # A conflict only means that another replica was quicker.
+            if getattr(error, "code", None) != HTTPStatus.CONFLICT:
+                cause = str(error) or "the API server did not answer in time"
+                self._warn(f"cannot write the lease {self._name}: {cause}; trying again")
             return False
         if self._clock() < self._free_at:
             # While the reply was on its way, the watch showed a later holder.
             return False
-        self._lease, self._trusted_until, self._last_failure = lease, until, ""
+        self._lease, self._trusted_until = lease, until
+        self._warn.over()
         return True
 
     async def _write(self, spec: dict[str, Any]) -> Lease:
@@ -158,13 +163,6 @@ class Leadership:
             self._free_at = self._clock() + lease.seconds if lease.holder else -math.inf
         self._trusted_until = -math.inf
         self._changed.set()
-
-    def _note_failure(self, error: Exception) -> None:
-        cause = str(error) or "the API server did not answer in time"
-        lost_a_race = isinstance(error, StatusError) and error.code == HTTPStatus.CONFLICT
-        if cause != self._last_failure and not lost_a_race:
-            log.warning("cannot write the lease %s: %s; trying again", self._name, cause)
-        self._last_failure = cause
 
 
 def _lease(item: dict[str, Any]) -> Lease:

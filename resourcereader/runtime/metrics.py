@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
+from resourcereader.concurrency.latency import BUCKET_SECONDS, Latencies
 from resourcereader.concurrency.workqueue import WorkQueue
 from resourcereader.documents.watched_file import WatchedFile
 from resourcereader.kube.cache.informer import Informer
@@ -16,6 +18,8 @@ PREFIX = "resourcereader_"
 
 
 class Collect(Collector):
+    """Adapts a function to Prometheus' interface."""
+
     def __init__(self, collect: Callable[[], Iterable[Metric]]) -> None:
         self._collect = collect
 
@@ -23,8 +27,11 @@ class Collect(Collector):
         return self._collect()
 
 
-def new_registry() -> CollectorRegistry:
+def new_registry(*sources: Callable[[], Iterable[Metric]]) -> CollectorRegistry:
+    """With the process's own metrics and its latencies."""
     registry = CollectorRegistry()
+    for source in (*sources, _latency_metrics):
+        registry.register(Collect(source))
     ProcessCollector(registry=registry)
     return registry
 
@@ -36,6 +43,17 @@ def family(name: str, description: str, labels: Sequence[str], rows: Iterable[tu
     for *values, figure in rows:
         metric.add_metric(values, float(figure))
     return metric
+
+
+def _latency_metrics() -> Iterator[Metric]:
+    bounds = [*map(str, BUCKET_SECONDS), "+Inf"]
+    for each in Latencies.made:
+        metric = HistogramMetricFamily(PREFIX + each.name, each.description, labels=[each.label])
+        for value, counts in each.counts.items():
+            metric.add_metric(
+                [value], list(zip(bounds, accumulate(counts), strict=True)), each.seconds[value]
+            )
+        yield metric
 
 
 def informer_metrics(informers: Sequence[Informer[Any]]) -> Iterator[Metric]:

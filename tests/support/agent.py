@@ -9,10 +9,12 @@ from resourcereader.kube.objects.config_maps import ConfigMap
 from resourcereader.model.changes import changes_between
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.cluster.actions import EvictionRefusedError
-from resourcereader_agent.daemon.agent import Agent, AgentSettings
+from resourcereader_agent.config.flags import Flags
+from resourcereader_agent.daemon.agent import Agent, AgentOptions
+from resourcereader_agent.host.layout import Host
 from resourcereader_agent.host.pretend_host import PretendHost
 from resourcereader_agent.model.objects import CONFIG_KEY, CONFIG_MAP, agent_node, agent_pod
-from resourcereader_agent.usage.sampler import Host
+from resourcereader_agent.plugins.extensions import QosPlugins
 
 GIB = 1 << 30
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
@@ -62,11 +64,17 @@ def put_config(cluster, config):
 class Bench:
     """The whole agent on a pretend node of 10 cores and 100 GiB, for a paused clock. Notes what it does."""
 
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, state_dir=None, qos_plugins=None, dry_run=False, **flags):
         self.host = PretendHost(folder, cores=10, memory_bytes=100 * GIB)
         self.host.loads[""] = (0, 0)
         self.done, self.refusing, self.failing = [], set(), set()
-        self.agent = Agent(AgentSettings(node_name="a", host=Host(root=folder), **settings), self)
+        host, plugins = Host(root=folder, state_dir=state_dir), qos_plugins or QosPlugins()
+        self.agent = Agent(
+            AgentOptions(
+                node_name="a", host=host, dry_run=dry_run, flags=Flags(**flags), qos_plugins=plugins
+            ),
+            self,
+        )
         self.agent.publisher.publish = lambda report: self._note("publish", report)
         self.view = self.agent.view
         self.frozen = False

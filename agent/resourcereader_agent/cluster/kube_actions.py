@@ -13,8 +13,8 @@ from resourcereader_agent.model.objects import EVICTING_TAINT, AgentNode, AgentP
 
 
 class KubeActions:
-    def __init__(self, api: ApiClient, node_name: str) -> None:
-        self.recorder = Recorder(api, component="resourcereader-agent", host=node_name)
+    def __init__(self, api: ApiClient, node_name: str, recorder: Recorder) -> None:
+        self._recorder = recorder
         self._api = api
         self._node_path = f"/api/v1/nodes/{node_name}"
         self._eviction_version: str | None = None
@@ -71,7 +71,7 @@ class KubeActions:
             about = Subject("Pod", subject.namespace, subject.name, subject.uid)
         else:
             about = Subject("Node", "", subject.key, subject.uid)
-        self.recorder.record(about, severity, reason, message)
+        self._recorder.record(about, severity, reason, message)
 
     async def _is_gone(self, pod: AgentPod) -> bool:
         """A conflict may also be one over a disruption budget."""

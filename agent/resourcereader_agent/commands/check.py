@@ -13,11 +13,11 @@ from resourcereader_agent.executor.kernel_files import KernelFiles
 from resourcereader_agent.executor.table import Target
 from resourcereader_agent.host.cgroups import Cgroups
 from resourcereader_agent.host.kubelet import read_cpu_manager
+from resourcereader_agent.host.layout import Host
 from resourcereader_agent.host.procfs import Procfs
 from resourcereader_agent.host.resctrl import NoResctrlError, read_hardware
 from resourcereader_agent.host.topology import read_topology
 from resourcereader_agent.qos.out_of_scope import NOT_BUILT
-from resourcereader_agent.usage.sampler import Host
 from resourcereader_clients.commands.options import output_option
 from resourcereader_clients.commands.views.output import new_table, print_data, print_rich
 
@@ -44,13 +44,10 @@ class Finding(NamedTuple):
 @click.command("agent-check")
 @host_options
 @output_option
-def agent_check(
-    *, host_root: Path, kubelet_dir: str, kube_cgroup_root: str, state_dir: Path, output: str
-) -> None:
+def agent_check(host: Host, output: str) -> None:
     """Show what this node's kernel and runtime support, and why not. It changes nothing."""
-    host = Host(root=host_root, kubelet_folder=kubelet_dir, kubelet_cgroup_root=kube_cgroup_root)
-    files = KernelFiles(host_root, Cgroups(host_root, kube_cgroup_root), dry_run=True)
-    facts, findings = _facts(host, files.cgroups), list(_findings(host, files, state_dir))
+    files = KernelFiles(host.root, Cgroups(host.root, host.kube_cgroup_root), dry_run=True)
+    facts, findings = _facts(host, files.cgroups), list(_findings(host, files))
     if output != "table":
         features = [{"name": name, "supported": not why, "reason": why} for name, why in findings]
         print_data({**facts, "features": features}, output)
@@ -73,7 +70,7 @@ def _facts(host: Host, cgroups: Cgroups) -> dict[str, str]:
     }
 
 
-def _findings(host: Host, files: KernelFiles, state_dir: Path) -> Iterator[Finding]:
+def _findings(host: Host, files: KernelFiles) -> Iterator[Finding]:
     procfs, group = Procfs(host.root), files.cgroups.group_folder("BestEffort")
     reads: dict[str, Callable[[], object]] = {
         "lending and eviction": lambda: (procfs.cpu_time(), procfs.memory_bytes()),
@@ -98,7 +95,7 @@ def _findings(host: Host, files: KernelFiles, state_dir: Path) -> Iterator[Findi
     yield Finding("system config", _why_unwritable(files, sysctls, "Linux 4.6"))
     yield Finding("scheduler features", _why_unwritable(files, [Target(table.SCHED_FEATURE, "")], "debugfs"))
     yield Finding("CPU manager state", read_cpu_manager(host.kubelet_path).flaw)
-    yield Finding("journal", Journal(state_dir, host.root).why_unusable())
+    yield Finding("journal", Journal(host.state_dir, host.root).why_unusable())
     yield from (Finding(feature, NOT_BUILT) for feature in ("network QoS", "block I/O QoS"))
 
 

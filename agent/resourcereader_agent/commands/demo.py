@@ -20,10 +20,10 @@ from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, CPU
 from resourcereader.net.address import Address
 from resourcereader_agent.cluster.actions import LoggedActions
 from resourcereader_agent.config.settings import OPT_IN_LABEL
-from resourcereader_agent.daemon.agent import Agent, AgentSettings
+from resourcereader_agent.daemon.agent import Agent, AgentOptions
+from resourcereader_agent.host.layout import Host
 from resourcereader_agent.host.pretend_host import PretendHost
 from resourcereader_agent.model.objects import agent_node, agent_pod
-from resourcereader_agent.usage.sampler import Host
 from resourcereader_clients import AsyncClient
 from resourcereader_clients.commands.views.output import readable
 
@@ -72,7 +72,7 @@ async def _tour(folder: Path) -> None:
     ):
         # With no cluster to write to, node status, the taint and the eviction stay inside the agent.
         agent = Agent(
-            AgentSettings(node_name="worker", host=Host(root=folder), servers=(address,)), LoggedActions(None)
+            AgentOptions(node_name="worker", host=Host(root=folder), servers=(address,)), LoggedActions(None)
         )
         agent.view.apply_nodes([(None, agent_node(json.dumps(_NODE).encode()))])
         agent.view.apply_pods([(None, agent_pod(json.dumps(pod).encode())) for pod in _PODS])

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from resourcereader.cli.options import F, Parsed, together
+from resourcereader.cli.options import Parsed, bundled
 from resourcereader.model.errors import InputError
 from resourcereader.model.text import quoted
+from resourcereader_agent.host.layout import Host
 
 DEFAULT_STATE_DIR = "/var/lib/resourcereader"
 
@@ -23,30 +24,32 @@ def _folder(text: str) -> Path:
     return Path(text)
 
 
-def host_options(command: F) -> F:
-    return together(
-        click.option(
-            "--host-root",
-            type=click.Path(exists=True, file_okay=False, path_type=Path),
-            default="/",
-            help="Holds the node's proc/ and sys/.",
-        ),
-        click.option(
-            "--kubelet-dir",
-            metavar="DIR",
-            default="/var/lib/kubelet",
-            help="The kubelet's state, under --host-root.",
-        ),
-        click.option(
-            "--kube-cgroup-root",
-            type=Parsed("path", _cgroup_root),
-            default="",
-            help="The kubelet's --cgroup-root, if it has one.",
-        ),
-        click.option(
-            "--state-dir",
-            type=Parsed("dir", _folder),
-            default=DEFAULT_STATE_DIR,
-            help="Holds the journal of original values.",
-        ),
-    )(command)
+host_options = bundled(
+    "host",
+    Host,
+    click.option(
+        "--host-root",
+        "root",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        default="/",
+        help="Holds the node's proc/ and sys/.",
+    ),
+    click.option(
+        "--kubelet-dir",
+        metavar="DIR",
+        default=Host.kubelet_dir,
+        help="The kubelet's state, under --host-root.",
+    ),
+    click.option(
+        "--kube-cgroup-root",
+        type=Parsed("path", _cgroup_root),
+        default="",
+        help="The kubelet's --cgroup-root, if it has one.",
+    ),
+    click.option(
+        "--state-dir",
+        type=Parsed("dir", _folder),
+        default=DEFAULT_STATE_DIR,
+        help="Holds the journal of original values.",
+    ),
+)

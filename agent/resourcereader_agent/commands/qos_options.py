@@ -1,14 +1,14 @@
 """The agent's flags for its strategies, with those that extensions add."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import fields
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Any
 
 import click
 
-from resourcereader.cli.options import SECONDS, F, together
+from resourcereader.cli.options import SECONDS, Command, together
 from resourcereader.documents.fields import as_boolean, suggestion
 from resourcereader.model.errors import InputError
 from resourcereader.model.text import quoted
@@ -29,7 +29,19 @@ _TIMES = {
 _SHORTEST_SECONDS = 0.05
 
 
-def qos_options(command: F) -> F:
+def qos_options(command: Command) -> Command:
+    """The command gets the installed `qos_plugins`, and these flags with theirs as `qos`."""
+
+    @wraps(command)
+    def with_options(**values: Any) -> Any:
+        plugins: QosPlugins = click.get_current_context().obj
+        own = {field.name: values.pop(field.name) for field in fields(QosOptions) if field.name in values}
+        flags = (flag.name or "" for each in plugins.extensions.values() for flag in each.flags)
+        added = {name: values.pop(name) for name in flags if name in values}
+        return command(
+            **values, qos=QosOptions(**_checked(own, plugins), plugin_flags=added), qos_plugins=plugins
+        )
+
     defaults = QosOptions()
     times = (
         click.option(
@@ -50,7 +62,7 @@ def qos_options(command: F) -> F:
         ),
         click.option("--feature-gates", **switches, help="Koordinator's, such as BEMemoryEvict=false."),
         click.option("--qos-extension-plugins", **switches, help="Extensions to switch on or off."),
-    )(command)
+    )(with_options)
 
 
 class ExtensibleCommand(click.Command):
@@ -75,10 +87,7 @@ class ExtensibleCommand(click.Command):
         return [*super().get_params(ctx), *added]
 
 
-def parse_qos_options(values: Mapping[str, Any], plugins: QosPlugins) -> QosOptions:
-    """`values` are those of `qos_options`, and of the extensions' flags."""
-    known = {field.name for field in fields(QosOptions)}
-    own = {name: value for name, value in values.items() if name in known}
+def _checked(own: dict[str, Any], plugins: QosPlugins) -> dict[str, Any]:
     for name, seconds in own.items():
         if name.endswith("interval_seconds") and 0 < seconds < _SHORTEST_SECONDS:
             raise click.UsageError(f"--{name.replace('_', '-')} must be 0, or at least {_SHORTEST_SECONDS}")
@@ -87,9 +96,7 @@ def parse_qos_options(values: Mapping[str, Any], plugins: QosPlugins) -> QosOpti
             own[name] = dict(map(_switch(names), filter(None, ",".join(own[name]).split(","))))
         except InputError as error:
             raise click.UsageError(f"--{name.replace('_', '-')}: {error}") from None
-    return QosOptions(
-        **own, plugin_flags={name: value for name, value in values.items() if name not in known}
-    )
+    return own
 
 
 def _switch(names: Collection[str]) -> Callable[[str], tuple[str, bool]]:

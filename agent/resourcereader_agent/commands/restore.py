@@ -9,25 +9,26 @@ from resourcereader_agent.executor.batch import Batch
 from resourcereader_agent.executor.journal import FILE_NAME, Journal
 from resourcereader_agent.executor.kernel_files import KernelFiles
 from resourcereader_agent.host.cgroups import Cgroups
+from resourcereader_agent.host.layout import Host
 
 
 @click.command("agent-restore")
 @host_options
 @click.option("--dry-run", is_flag=True, help="Log each write, and make none.")
-def agent_restore(*, host_root: Path, state_dir: Path, dry_run: bool, **_: str) -> None:
+def agent_restore(host: Host, dry_run: bool) -> None:
     """Put back every kernel setting that the agent changed. The agent must have stopped."""
     configure_logs("text", "info")
-    journal = Journal(state_dir, host_root)
+    journal = Journal(host.state_dir, host.root)
     journal.open(create=False)
     if not journal.entries:
-        click.echo(f"Nothing to restore: {state_dir / FILE_NAME} has no record from this boot.")
+        click.echo(f"Nothing to restore: {host.state_dir}/{FILE_NAME} has no record from this boot.")
         return
     # With the wrong root every cgroup would seem to have gone, and its record would be dropped.
-    cgroups = Cgroups(host_root)
+    cgroups = Cgroups(host.root)
     if not Path(cgroups.mount_of("cpu")).is_dir():
-        raise UnavailableError(f"there are no cgroups under {host_root}; check --host-root")
+        raise UnavailableError(f"there are no cgroups under {host.root}; check --host-root")
     journal.durable = not dry_run
-    batch = Batch(KernelFiles(host_root, cgroups, dry_run=dry_run), journal)
+    batch = Batch(KernelFiles(host.root, cgroups, dry_run=dry_run), journal)
     for target in journal.entries:
         batch.restore(target, "restoring, as asked")
     outcome = batch.carry_out()

@@ -1,9 +1,7 @@
-"""The settings that all strategies share, under the names of Koordinator's flags."""
+"""The agent's flags that bear on its settings, under Koordinator's and Volcano's names."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-
-from resourcereader_agent.executor.executor import DEFAULT_RECHECK_SECONDS
 
 GATES = (
     "BECPUSuppress",
@@ -27,13 +25,15 @@ GATES = (
 
 @dataclass(frozen=True, kw_only=True)
 class QosOptions:
+    """The flags of the strategies. A plugin's factory gets them as they are."""
+
     reconcile_interval_seconds: float = 1
     cpu_suppress_interval_seconds: float = 1
     cpu_evict_interval_seconds: float = 1
     memory_evict_interval_seconds: float = 1
     cpu_evict_cool_time_seconds: float = 20
     memory_evict_cool_time_seconds: float = 4
-    resource_force_update_seconds: float = DEFAULT_RECHECK_SECONDS
+    resource_force_update_seconds: float = 60
     only_evict_by_api: bool = True
     feature_gates: Mapping[str, bool] = field(default_factory=dict)
     """Those that were given."""
@@ -53,3 +53,22 @@ class QosOptions:
     def opens(self, gate: str) -> bool:
         """Whether the gate was opened by name."""
         return self.feature_gates.get(gate, False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags:
+    """With the strategies' flags, those of lending."""
+
+    oversubscription_ratio: int = 60
+    cpu_pressure_seconds: float = 50
+    """Volcano needs six high samples ten seconds apart."""
+    supported_features: str = "*"
+    stand_down: bool = False
+    qos: QosOptions = field(default_factory=QosOptions)
+
+    def supports(self, feature: str) -> bool:
+        """Volcano's rule: the first `Name` or `-Name` decides, and otherwise `*` admits."""
+        entries = [entry.strip() for entry in self.supported_features.split(",")]
+        return next(
+            (entry == feature for entry in entries if entry in (feature, f"-{feature}")), "*" in entries
+        )

@@ -4,7 +4,6 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from resourcereader.concurrency.tasks import running
 from resourcereader.model.errors import UnavailableError
@@ -14,13 +13,14 @@ from resourcereader.net.tls import Tls
 from resourcereader.runtime.plugins import load_plugins
 from resourcereader_agent.cluster.actions import Actions
 from resourcereader_agent.cluster.view import NodeView
-from resourcereader_agent.config.flags import QosOptions
+from resourcereader_agent.config.flags import Flags
 from resourcereader_agent.config.settings import AgentConfig
 from resourcereader_agent.eviction.evictor import Evictor
 from resourcereader_agent.eviction.on_pressure import Eviction
+from resourcereader_agent.host.layout import Host
 from resourcereader_agent.lending.node_writer import NodeWriter
 from resourcereader_agent.lending.oversubscription import OverSubscription
-from resourcereader_agent.lending.pressure import DEFAULT_CPU_SECONDS, MEMORY_SECONDS, Pressure
+from resourcereader_agent.lending.pressure import MEMORY_SECONDS, Pressure
 from resourcereader_agent.lending.pressure_probe import PressureProbe
 from resourcereader_agent.lending.resources_probe import ResourcesProbe
 from resourcereader_agent.model.events import NODE_RESOURCES_SYNC, NODE_UTILIZATION_SYNC, PODS_SYNC
@@ -29,46 +29,42 @@ from resourcereader_agent.plugins.built_in import built_in_factories
 from resourcereader_agent.plugins.context import ENTRY_POINTS, PluginContext
 from resourcereader_agent.plugins.extensions import QosPlugins
 from resourcereader_agent.plugins.pod_probe import PodProbe
-from resourcereader_agent.plugins.queues import EventQueues, feature_gate
+from resourcereader_agent.plugins.queues import EventQueues
 from resourcereader_agent.plugins.strategy_runner import QosManager
 from resourcereader_agent.qos.context import StrategyContext
 from resourcereader_agent.usage.metric_cache import OWNERS
-from resourcereader_agent.usage.sampler import Host, Sampler
+from resourcereader_agent.usage.sampler import Sampler
 from resourcereader_clients.rpc.publisher import Publisher
 
 log = logging.getLogger(__name__)
 
-DEFAULT_RATIO = 60
-
 
 @dataclass(frozen=True, kw_only=True)
-class AgentSettings:
+class AgentOptions:
+    """What is fixed for the life of the process."""
+
     node_name: str
     host: Host
     servers: tuple[Address, ...] = ()
     token_file: str | None = None
     tls: Tls | None = None
-    ratio: int = DEFAULT_RATIO
-    cpu_pressure_seconds: float = DEFAULT_CPU_SECONDS
-    features: str = "*"
     dry_run: bool = False
-    stand_down: bool = False
-    state_dir: Path | None = None
-    """With None, the journal ends with the process."""
-    qos: QosOptions = field(default_factory=QosOptions)
+    flags: Flags = field(default_factory=Flags)
     qos_plugins: QosPlugins = field(default_factory=QosPlugins)
 
 
 class Agent:
-    def __init__(self, settings: AgentSettings, actions: Actions) -> None:
-        self.view = view = NodeView(settings.qos.allows, standing_down=settings.stand_down)
+    def __init__(self, settings: AgentOptions, actions: Actions) -> None:
+        self.view = view = NodeView(settings.flags.qos.allows, standing_down=settings.flags.stand_down)
         self.sampler = sampler = Sampler(view, settings.host)
-        self.pressure = pressure = Pressure({CPU: settings.cpu_pressure_seconds, MEMORY: MEMORY_SECONDS})
-        self.evictor = Evictor(view, actions, give_grace=settings.qos.only_evict_by_api)
+        self.pressure = pressure = Pressure(
+            {CPU: settings.flags.cpu_pressure_seconds, MEMORY: MEMORY_SECONDS}
+        )
+        self.evictor = Evictor(view, actions, give_grace=settings.flags.qos.only_evict_by_api)
         self.writer = writer = NodeWriter(view, actions)
         servers = () if settings.dry_run else settings.servers
         self.publisher = Publisher(servers, token_file=settings.token_file, tls=settings.tls)
-        self.queues = EventQueues(feature_gate(settings.features))
+        self.queues = EventQueues(settings.flags.supports)
         self._settings = settings
         self._actions = actions
         self.qos = self._qos_manager(settings)
@@ -80,7 +76,7 @@ class Agent:
         utilization.add_probe(PressureProbe(view, sampler, pressure, writer, utilization))
         utilization.add_handler(Eviction(view, sampler.cache, pressure, self.qos.context.relief))
         self.resources = resources.add_probe(
-            ResourcesProbe(view, sampler, pressure, resources, ratio=settings.ratio)
+            ResourcesProbe(view, sampler, pressure, resources, ratio=settings.flags.oversubscription_ratio)
         )
         resources.add_handler(OverSubscription(settings.node_name, view, writer, self.publisher))
         pods.add_probe(PodProbe(view, pods))
@@ -125,31 +121,31 @@ class Agent:
             return str(error)
         return f"not restored yet: the files of {', '.join(holders)}" if holders else None
 
-    def _qos_manager(self, settings: AgentSettings) -> QosManager:
+    def _qos_manager(self, settings: AgentOptions) -> QosManager:
         context = StrategyContext(
-            settings.qos,
+            settings.flags.qos,
             view=self.view,
             sampler=self.sampler,
             pressure=self.pressure,
             evictor=self.evictor,
             host=settings.host,
-            state_dir=settings.state_dir,
+            state_dir=settings.host.state_dir,
             dry_run=settings.dry_run,
             figure_is_real=lambda resource: self.resources.figure_is_real(resource),
-            admits=feature_gate(settings.features),
+            admits=settings.flags.supports,
             grey_controls=settings.qos_plugins.grey_controls,
         )
         factories, off = built_in_factories(), set()
         for name, extension in settings.qos_plugins.extensions.items():
             if factories.setdefault(name, extension.factory) is not extension.factory:
                 log.error("the extension %s has a built-in strategy's name; going on without it", name)
-            elif not settings.qos.qos_extension_plugins.get(name, extension.on_by_default):
+            elif not settings.flags.qos.qos_extension_plugins.get(name, extension.on_by_default):
                 off.add(name)
         return QosManager(
-            settings.qos,
+            settings.flags.qos,
             context,
             factories,
-            switched_off=frozenset(factories if settings.stand_down else off),
+            switched_off=frozenset(factories if settings.flags.stand_down else off),
         )
 
     def _apply(self, config: AgentConfig) -> None:

@@ -1,20 +1,19 @@
 """The agent's metrics."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from prometheus_client import Metric
 
 from resourcereader.concurrency.workqueue import WorkQueue
-from resourcereader.kube.cache.informer import Informer
 from resourcereader.model.resources import CPU, MEMORY
-from resourcereader.runtime.metrics import family, informer_metrics, queue_metrics
+from resourcereader.runtime.metrics import family, queue_metrics
 from resourcereader_agent.daemon.agent import Agent
 from resourcereader_agent.plugins.strategy_runner import QosManager
 from resourcereader_agent.usage.metric_cache import NODE, OWNERS
 
 
-def agent_metrics(agent: Agent, informers: Sequence[Informer[Any]]) -> Iterator[Metric]:
+def agent_metrics(agent: Agent) -> Iterator[Metric]:
     loan = agent.resources.latest
     lent = [(CPU, loan.millicores / 1000 if loan else 0), (MEMORY, loan.memory_bytes if loan else 0)]
     usage = [
@@ -44,7 +43,6 @@ def agent_metrics(agent: Agent, informers: Sequence[Informer[Any]]) -> Iterator[
     )
     yield from _qos_metrics(agent.qos)
     yield from queue_metrics(queues)
-    yield from informer_metrics(informers)
 
 
 def _qos_metrics(manager: QosManager) -> Iterator[Metric]:

@@ -8,11 +8,11 @@ from typing import Any
 from resourcereader.model.resources import CPU, parse_amount, scheduler_units
 from resourcereader_agent.host.cpu_lists import Cpus, parse_cpus
 from resourcereader_agent.host.kubelet import read_cpu_manager
+from resourcereader_agent.host.layout import Host
 from resourcereader_agent.host.topology import Cpu, read_topology
 from resourcereader_agent.model.annotations import annotated
 from resourcereader_agent.model.objects import AgentNode, AgentPod
 from resourcereader_agent.model.roles import labelled_class
-from resourcereader_agent.usage.sampler import Host
 
 _RESERVATION = "node.koordinator.sh/reservation"
 _SYSTEM_QOS = "node.koordinator.sh/system-qos-resource"

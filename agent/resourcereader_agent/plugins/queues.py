@@ -141,11 +141,3 @@ async def _keep_running(probe: Probe) -> None:
     await AsyncRetrying(
         retry=retry_if_exception_type(Exception), wait=BACKOFF + wait_fixed(1), before_sleep=complain
     )(probe.run)
-
-
-def feature_gate(features: str) -> Callable[[str], bool]:
-    """Volcano's rule: the first `Name` or `-Name` decides, and otherwise `*` admits."""
-    entries = [entry.strip() for entry in features.split(",")]
-    return lambda name: next(
-        (entry == name for entry in entries if entry in (name, f"-{name}")), "*" in entries
-    )

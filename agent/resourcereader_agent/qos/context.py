@@ -20,11 +20,12 @@ from resourcereader_agent.executor.journal import Journal
 from resourcereader_agent.executor.kernel_files import KernelFiles
 from resourcereader_agent.executor.writer import Writer
 from resourcereader_agent.host.cpu_map import CpuMap, CpuMaps
+from resourcereader_agent.host.layout import Host
 from resourcereader_agent.host.places import Places, PodCgroups
 from resourcereader_agent.lending.pressure import Pressure
 from resourcereader_agent.model.objects import AgentNode, AgentPod
 from resourcereader_agent.qos.grey_control import GreyControl, PodPolicies
-from resourcereader_agent.usage.sampler import Host, Sampler
+from resourcereader_agent.usage.sampler import Sampler
 
 log = logging.getLogger(__name__)
 

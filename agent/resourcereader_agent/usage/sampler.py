@@ -5,12 +5,13 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
 
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.model.changes import Change
 from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.host.cgroups import Cgroups
 from resourcereader_agent.host.kubelet import CpuManager, read_cpu_manager
+from resourcereader_agent.host.layout import Host
 from resourcereader_agent.host.procfs import CpuTime, Procfs
 from resourcereader_agent.model.objects import AgentPod
 from resourcereader_agent.usage.meter import Meter
@@ -23,17 +24,6 @@ TICK_SECONDS = 0.25
 LINGER_SECONDS = 15
 _KUBELET_TICKS = 40
 _FOLDER_SECONDS = 300
-
-
-@dataclass(frozen=True, kw_only=True)
-class Host:
-    root: Path
-    kubelet_folder: str = "/var/lib/kubelet"
-    kubelet_cgroup_root: str = ""
-
-    @property
-    def kubelet_path(self) -> Path:
-        return self.root / self.kubelet_folder.lstrip("/")
 
 
 @dataclass(slots=True)
@@ -53,8 +43,9 @@ class Sampler:
         self.cache = MetricCache(self._clock)
         self.pods: dict[str, Measured] = {}
         self.failure: str | None = None
+        self._log_failure, self._warn = LogOnce(log, logging.ERROR), LogOnce(log)
         self._procfs = Procfs(host.root)
-        self.cgroups = Cgroups(host.root, host.kubelet_cgroup_root)
+        self.cgroups = Cgroups(host.root, host.kube_cgroup_root)
         self._kubelet_folder = host.kubelet_path
         self._cpu_manager = CpuManager()
         self._folders: dict[str, Meter] = {}
@@ -110,10 +101,10 @@ class Sampler:
         try:
             time, memory = self._procfs.cpu_time(), self._procfs.memory_bytes()
         except (OSError, ValueError) as error:
-            if self.failure != str(error):
-                log.error("cannot measure the node, so nothing is lent or evicted: %s", error)
+            self._log_failure(f"cannot measure the node, so nothing is lent or evicted: {error}")
             self.failure = str(error)
             return
+        self._log_failure.over()
         self.failure = None
         if time == self._node_time:
             return
@@ -126,9 +117,9 @@ class Sampler:
             self._sample_the_rest(now, time.clock)
 
     def _read_cpu_manager(self) -> None:
-        before, self._cpu_manager = self._cpu_manager, read_cpu_manager(self._kubelet_folder)
-        if self._cpu_manager.flaw not in ("", before.flaw):
-            log.warning("%s. Guaranteed pods count as pinned, to CPUs unknown.", self._cpu_manager.flaw)
+        self._cpu_manager = read_cpu_manager(self._kubelet_folder)
+        flaw = self._cpu_manager.flaw
+        self._warn.only([f"{flaw}. Guaranteed pods count as pinned, to CPUs unknown."] if flaw else [])
 
     def _sample_owners(self, now: float, time: CpuTime, memory: int) -> None:
         """Borrowers are read at the same instant as the node, or their bursts would pass for the owners'."""

@@ -1,11 +1,9 @@
 import sys
-from typing import Any
 
 import click
 
 from resourcereader.advice.explanation import Explanation
 from resourcereader.cli.options import NAME
-from resourcereader.kube.client.access import ClusterLocation
 from resourcereader_clients.commands.options import cluster_id_option, output_option
 from resourcereader_clients.commands.source import Source, source_options
 from resourcereader_clients.commands.views.explanation import explanation_data, explanation_parts
@@ -21,17 +19,16 @@ from resourcereader_clients.rpc.async_client import AsyncClient
 @click.option("--nodes", is_flag=True, help="List each pool's nodes too.")
 @click.option("--class-name", type=NAME, help="List this class's ResourceSlices too, and what they leave.")
 @output_option
-def explain(cluster_id: str, nodes: bool, class_name: str | None, output: str, **flags: Any) -> None:
+def explain(cluster_id: str, nodes: bool, class_name: str | None, output: str, source: Source) -> None:
     """Show the way from allocatable to a peer's offer."""
-    source = Source(**flags)
-    if class_name and not (source.kubeconfig or source.context):
+    cluster = source.chain.cluster
+    if class_name and not cluster.is_named:
         raise click.UsageError("--class-name needs --kubeconfig, since the grants are in the cluster")
 
     async def remotely(client: AsyncClient) -> tuple[Explanation, Grants | None]:
         return await client.explain(cluster_id, nodes=nodes), None
 
     async def locally(chain: Chain) -> tuple[Explanation, Grants | None]:
-        cluster = ClusterLocation(kubeconfig=source.kubeconfig, context=source.context)
         grants = await read_grants(chain, cluster, class_name, cluster_id) if class_name else None
         return await chain.advisor.explain(cluster_id, nodes=nodes), grants
 

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from typing import Any
 
 import click
 from rich.console import RenderableType
@@ -27,13 +26,12 @@ from resourcereader_clients.commands.views.output import (
 @cluster_id_option
 @click.option("--workload", metavar="[KIND/]NAME", help="Which one, if the file holds several.")
 @output_option
-def fit(pod_file: str, cluster_id: str, workload: str | None, output: str, **options: Any) -> None:
+def fit(pod_file: str, cluster_id: str, workload: str | None, output: str, source: Source) -> None:
     """Count the replicas of a pod that would run within a peer's offer.
 
     POD_FILE holds a Pod, or a workload with a pod template; - is standard input.
     """
-    source = Source(**options)
-    if pod_file == STDIN and STDIN in (source.snapshot, source.policy):
+    if pod_file == STDIN and STDIN in (source.chain.snapshot, source.chain.policy):
         raise click.UsageError("only one file can come from standard input")
     with naming_file(pod_file):
         manifest = workload_json(read_text(pod_file, max_mib=MAX_MANIFEST_MIB), name=workload)

@@ -1,29 +1,54 @@
-"""Options that these commands share."""
+"""Options that several commands share."""
 
 import click
 
-from resourcereader.cli.options import ADDRESS, SECONDS, F, Parsed, tls_options, together
+from resourcereader.cli.options import (
+    ADDRESS,
+    FILE,
+    SECONDS,
+    Options,
+    Parsed,
+    bundled,
+    kubeconfig_options,
+    tls_options,
+    together,
+)
 from resourcereader.model.offers import check_cluster_id
+from resourcereader.policy.share import parse_share
+from resourcereader_clients.readers.chain import ChainSettings
 
 CLUSTER_ID = Parsed("id", check_cluster_id)
 
+server_option = together(
+    click.option("--server", type=ADDRESS, required=True, help="A running server."),
+    tls_options("tls", "the server"),
+)
+cluster_id_option = click.option(
+    "--cluster-id",
+    type=CLUSTER_ID,
+    default="",
+    help="The peer that asks. Without it, one that has no pods here.",
+)
+output_option = click.option("-o", "--output", type=click.Choice(["table", "json", "yaml"]), default="table")
+timeout_option = click.option(
+    "--timeout", type=SECONDS, default=5.0, help="How long to keep trying while a server cannot answer."
+)
+snapshot_option = click.option(
+    "--snapshot", type=FILE, help="kubectl's output in place of a cluster; - is stdin."
+)
 
-def server_option(command: F) -> F:
-    server = click.option("--server", type=ADDRESS, required=True, help="A running server.")
-    return together(server, tls_options("tls", "the server"))(command)
 
-
-def cluster_id_option(command: F) -> F:
-    description = "The peer that asks. Without it, one that has no pods here."
-    return click.option("--cluster-id", type=CLUSTER_ID, default="", help=description)(command)
-
-
-def output_option(command: F) -> F:
-    return click.option("-o", "--output", type=click.Choice(["table", "json", "yaml"]), default="table")(
-        command
+def chain_options(*more: Options) -> Options:
+    """The cluster, the policy and any more of a `ChainSettings`."""
+    return bundled(
+        "chain",
+        ChainSettings,
+        kubeconfig_options,
+        click.option("--policy", type=FILE, help="Pools, shares and peers."),
+        click.option(
+            "--share",
+            type=Parsed("percent", parse_share),
+            help="How much to offer, in place of the policy's top-level share.  [default: 100]",
+        ),
+        *more,
     )
-
-
-def timeout_option(command: F) -> F:
-    description = "How long to keep trying while a server cannot answer."
-    return click.option("--timeout", type=SECONDS, default=5.0, help=description)(command)

@@ -2,39 +2,26 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
-from fractions import Fraction
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import click
 
 from resourcereader.accounting.cluster_feed import ClusterFeed
-from resourcereader.cli.options import ADDRESS, F, cluster_options, tls_options, together
+from resourcereader.cli.options import ADDRESS, bundled, tls_options
 from resourcereader.concurrency.tasks import running
-from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.model.errors import UnavailableError
 from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
-from resourcereader_clients.commands.options import timeout_option
+from resourcereader_clients.commands.options import chain_options, snapshot_option, timeout_option
 from resourcereader_clients.commands.views.progress import show_progress
 from resourcereader_clients.readers.chain import Chain, ChainSettings, open_chain
 from resourcereader_clients.rpc.async_client import AsyncClient
 
 T = TypeVar("T")
-log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.02
-
-
-def source_options(command: F) -> F:
-    server = click.option("--server", type=ADDRESS, help="A running server.")
-    return together(server, cluster_options, timeout_option, tls_options("tls", "the server"))(command)
-
-
-def warn_of_unknown(pools: Iterable[object]) -> None:
-    for pool in pools:
-        log.warning("left out: %s", pool)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,23 +29,20 @@ class Source:
     """The values of `source_options`."""
 
     server: Address | None
-    kubeconfig: str | None
-    context: str | None
-    snapshot: str | None
-    policy: str | None
-    share: Fraction | None
+    chain: ChainSettings
     timeout: float
     tls: Tls | None
 
     def __post_init__(self) -> None:
-        sources = sum(map(bool, (self.server, self.kubeconfig or self.context, self.snapshot)))
-        if sources > 1 or not (sources or self.policy):
+        chain = self.chain
+        sources = sum(map(bool, (self.server, chain.cluster.is_named, chain.snapshot)))
+        if sources > 1 or not (sources or chain.policy):
             raise click.UsageError("give one of --server, --kubeconfig and --snapshot")
-        if self.server and (self.policy or self.share is not None):
+        if self.server and (chain.policy or chain.share is not None):
             raise click.UsageError("a server applies its own policy; drop --policy and --share, or --server")
         if self.tls and not self.server:
             raise click.UsageError("the --tls options go with --server")
-        if self.snapshot == self.policy == "-":
+        if chain.snapshot == chain.policy == "-":
             raise click.UsageError("only one file can come from standard input")
 
     def ask(self, remote: Callable[[AsyncClient], Awaitable[T]], local: Callable[[Chain], Awaitable[T]]) -> T:
@@ -79,10 +63,7 @@ class Source:
             return await question(client)
 
     async def _work_out(self, question: Callable[[Chain], Awaitable[T]]) -> T:
-        location = ClusterLocation(kubeconfig=self.kubeconfig, context=self.context)
-        settings = ChainSettings(
-            cluster=location, snapshot=self.snapshot, policy=self.policy, share=self.share, list_only=True
-        )
+        settings = replace(self.chain, list_only=True)
         async with open_chain(settings) as chain, running(show_progress(lambda: self._describe(chain))):
             if chain.feed and not settings.names_a_cluster:
                 raise click.UsageError("the policy has a pool of nodes, so give --kubeconfig or --snapshot")
@@ -100,6 +81,16 @@ class Source:
 
     def _describe(self, chain: Chain) -> str:
         if not isinstance(chain.feed, ClusterFeed):
-            return f"Reading {self.snapshot or 'the upstreams'}"
+            return f"Reading {self.chain.snapshot or 'the upstreams'}"
         counts = (f"{informer.listed:,} {informer.kind.plural}" for informer in chain.feed.informers)
         return f"Reading the cluster: {', '.join(counts)}"
+
+
+source_options = bundled(
+    "source",
+    Source,
+    click.option("--server", type=ADDRESS, help="A running server."),
+    chain_options(snapshot_option),
+    timeout_option,
+    tls_options("tls", "the server"),
+)

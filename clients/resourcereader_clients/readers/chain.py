@@ -23,6 +23,8 @@ from resourcereader.kube.cache.informer import Informer
 from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.model.errors import InputError
 from resourcereader.model.offers import DEFAULT_MAX_STALENESS
+from resourcereader.net.address import Address
+from resourcereader.net.tls import Tls
 from resourcereader.policy.doubts import doubts_about
 from resourcereader.policy.file import read_policy
 from resourcereader.policy.model import Policy, PoolPolicy
@@ -36,7 +38,8 @@ log = logging.getLogger(__name__)
 class ChainSettings:
     cluster: ClusterLocation = field(default_factory=ClusterLocation)
     snapshot: str | None = None
-    upstream: PoolPolicy | None = None
+    upstream: Address | None = None
+    upstream_tls: Tls | None = None
     policy: str | None = None
     share: Fraction | None = None
     max_staleness: float = DEFAULT_MAX_STALENESS
@@ -44,7 +47,7 @@ class ChainSettings:
 
     @property
     def names_a_cluster(self) -> bool:
-        return bool(self.snapshot or self.cluster.kubeconfig or self.cluster.context)
+        return bool(self.snapshot or self.cluster.is_named)
 
 
 class Chain:
@@ -89,8 +92,9 @@ class Chain:
         settings = self._settings
         if settings.share is not None:
             policy = replace(policy, share=settings.share)
-        if (flag := settings.upstream) is None:
+        if settings.upstream is None:
             return policy
+        flag = PoolPolicy(upstream=str(settings.upstream), tls=settings.upstream_tls)
         if all(pool.upstream != flag.upstream for pool in policy.pools):
             local = policy.pools_in_force if settings.names_a_cluster else policy.pools
             return replace(policy, pools=(*local, flag))

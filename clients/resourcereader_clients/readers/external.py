@@ -7,6 +7,7 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Self
 
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.concurrency.tasks import run_together
 from resourcereader.model.errors import RefusedError, ResourceReaderError, UnavailableError
 from resourcereader.model.offers import ALL_CLUSTERS, DEFAULT_MAX_STALENESS, Notifier, Notifiers, Offer
@@ -71,7 +72,7 @@ class ExternalMonitor:
         self._subscribed = False
         self._outdated: str | None = None
         self._wake = asyncio.Event()
-        self._complaints: set[str] = set()
+        self._warn = LogOnce(log, rewordings=False)
 
     async def __aenter__(self) -> Self:
         return self
@@ -135,10 +136,10 @@ class ExternalMonitor:
         if isinstance(outcome, Offer):
             answer.offer, answer.failure, answer.failing_since = outcome, None, None
         elif isinstance(outcome, RefusedError):
-            self._complain(outcome.code, outcome)
+            self._warn(f"upstream {outcome}", outcome.code)
             answer.offer, answer.failure, answer.failing_since = None, outcome, None
         else:
-            self._complain("away", outcome)
+            self._warn(f"upstream {outcome}", "away")
             answer.failure = UnavailableError(f"upstream {outcome}")
             answer.failing_since = answer.failing_since or started
 
@@ -152,7 +153,9 @@ class ExternalMonitor:
                 return
             except RefusedError as error:
                 self._subscribed = False
-                self._complain("subscription", f"{error}; polling it every {_RECHECK_SECONDS:g} s instead")
+                self._warn(
+                    f"upstream {error}; polling it every {_RECHECK_SECONDS:g} s instead", "subscription"
+                )
             await asyncio.sleep(_RECHECK_SECONDS)
 
     async def _relay(self) -> None:
@@ -171,8 +174,7 @@ class ExternalMonitor:
                 for start in range(0, len(answers), _READS_AT_ONCE):
                     await asyncio.gather(*map(self._ask, answers[start : start + _READS_AT_ONCE]))
                 self._notify(outdated)
-            if "away" in self._complaints and self.answering:
-                self._complaints.discard("away")
+            if self.answering and self._warn.over("away"):
                 log.info("upstream %s answers", self._session.address)
 
     def _note_loss(self) -> None:
@@ -182,8 +184,3 @@ class ExternalMonitor:
     def _note_outdated(self, cluster_id: str) -> None:
         self._outdated = cluster_id if self._outdated in (None, cluster_id) else ALL_CLUSTERS
         self._wake.set()
-
-    def _complain(self, topic: str, complaint: object) -> None:
-        if topic not in self._complaints:
-            self._complaints.add(topic)
-            log.warning("upstream %s", complaint)

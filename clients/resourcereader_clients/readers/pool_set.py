@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from resourcereader.accounting.monitor import LocalMonitor
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.model.errors import LoopError, ResourceReaderError, UnavailableError
 from resourcereader.model.offers import Gap, Notifier, Notifiers, Offer, Pool, PoolKey, pool_label
 from resourcereader.policy.file import MAX_POOLS
@@ -16,8 +17,6 @@ from resourcereader_clients.rpc.route import ROUTE
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
-
-_MAX_WARNINGS = 100
 
 
 class _ClosedLoopError(UnavailableError):
@@ -44,7 +43,7 @@ class PoolSet:
         self._entries: Sequence[PoolPolicy] = ()
         self._fixed: dict[PoolKey, Pool] = {}
         self._histories: Mapping[str, _History] = {}
-        self._warned: set[str] = set()
+        self._warn = LogOnce(log, rewordings=False)
         monitor.register(self._notify)
 
     def apply(self, policy: Policy) -> None:
@@ -62,7 +61,7 @@ class PoolSet:
             for entry in policy.pools
             if entry.fixed is not None
         }
-        self._warned.clear()
+        self._warn.only(())
         self._monitor.regroup(policy.node_pools)
 
     def register(self, notifier: Notifier) -> None:
@@ -129,9 +128,8 @@ class PoolSet:
         )
         for named in {pool.key: pool for pool in renamed}.values():
             if taken.setdefault(named.key, entry.upstream) != entry.upstream:
-                self._warn(
-                    f"leaving out the pool {pool_label(*named.key)} of {entry.upstream}: the name is taken"
-                )
+                which = f"{pool_label(*named.key)} of {entry.upstream}"
+                self._warn(f"leaving out the pool {which}: the name is taken", which)
             else:
                 if len(names) < MAX_POOLS:
                     names.add(named.key)
@@ -145,15 +143,10 @@ class PoolSet:
             # A server that answered without it would give different offers to its peers and to the loop.
             if loop.closes_at in ROUTE.get()[:-1]:
                 raise
-            self._warn(f"{loop}; leaving that upstream out")
+            self._warn(f"{loop}; leaving that upstream out", str(loop))
             return _ClosedLoopError(str(loop))
         except ResourceReaderError as error:
             return error
-
-    def _warn(self, message: str) -> None:
-        if message not in self._warned and len(self._warned) < _MAX_WARNINGS:
-            self._warned.add(message)
-            log.warning("%s", message)
 
 
 def _gap(entry: PoolPolicy, failure: ResourceReaderError, histories: Mapping[str, _History]) -> Gap:

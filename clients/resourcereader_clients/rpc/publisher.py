@@ -13,6 +13,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type
 
 from resourcereader.accounting.live_reports import HEARTBEAT_SECONDS, LAPSE_SECONDS, Report
 from resourcereader.concurrency.backoff import BACKOFF
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.concurrency.tasks import in_thread
 from resourcereader.documents.files import read_token
 from resourcereader.model.errors import ResourceReaderError
@@ -120,7 +121,7 @@ class _Link:
         self._tls = tls
         self._channel: Channel[AsyncTransport] | None = None
         self._opened_at = 0.0
-        self._complaint = ""
+        self._warn = LogOnce(log)
         self.task = group.create_task(self._run())
 
     @property
@@ -143,9 +144,9 @@ class _Link:
             await self._stream()
         except ResourceReaderError as error:
             worked = self.sent is not None and time.monotonic() > self._opened_at + 2 * LAPSE_SECONDS
-            if worked or str(error) != self._complaint:
-                self._complaint = str(error)
-                log.warning("cannot publish: %s; trying again", error)
+            if worked:
+                self._warn.over()
+            self._warn(f"cannot publish: {error}; trying again")
             # After a stream that worked, the back-off starts afresh. A slow refusal must not pass for one.
             if not worked:
                 raise

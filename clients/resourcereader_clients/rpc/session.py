@@ -10,6 +10,7 @@ from typing import Any
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_before_delay, stop_never
 
 from resourcereader.concurrency.backoff import BACKOFF
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.model.errors import RefusedError, UnavailableError
 from resourcereader.model.offers import ALL_CLUSTERS, Offer
 from resourcereader_clients.rpc import calls
@@ -30,7 +31,7 @@ class Session:
         self.close = channel.close
         self._channel = channel
         self._timeout = timeout
-        self._last_complaint = ""
+        self._warn = LogOnce(log)
 
     async def call_once(self, call: Call[R], *, headers: Headers = (), timeout: float | None = None) -> R:
         transport = await self._channel.transport()
@@ -101,7 +102,7 @@ class Session:
                 stream, first = await self._retrying()(self._start, call)
             except ClosedError:
                 return
-            self._last_complaint = ""
+            self._warn.over()
             try:
                 yield True, first
                 while True:
@@ -144,6 +145,5 @@ class Session:
         )
 
     def _complain(self, error: BaseException | None) -> None:
-        if not self._channel.closed and str(error) != self._last_complaint:
-            self._last_complaint = str(error)
-            log.warning("%s; trying again", error)
+        if not self._channel.closed:
+            self._warn(f"{error}; trying again")

@@ -12,6 +12,10 @@ class ClusterLocation:
     context: str | None = None
     service_account: str = "/var/run/secrets/kubernetes.io/serviceaccount"
 
+    @property
+    def is_named(self) -> bool:
+        return bool(self.kubeconfig or self.context)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Access:

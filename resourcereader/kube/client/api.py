@@ -1,6 +1,7 @@
 """HTTP to the API server."""
 
 import ssl
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
@@ -9,6 +10,7 @@ from typing import Any, Self
 import aiohttp
 import msgspec
 
+from resourcereader.concurrency.latency import Latencies
 from resourcereader.kube.client.access import Access
 from resourcereader.kube.client.credentials import Credentials
 from resourcereader.kube.codec import json_stream, protobuf_stream
@@ -20,6 +22,7 @@ CONNECT_SECONDS = 5
 CALL_SECONDS = 10
 _READ_BUFFER_BYTES = 256 << 10
 _MAX_ERROR_BYTES = 64 << 10
+_LATENCIES = Latencies("api_request_seconds", "Time until the API server began its reply.", "method")
 
 
 class ApiClient:
@@ -83,7 +86,9 @@ class ApiClient:
             )
 
         try:
+            started = time.perf_counter()
             response = await send()
+            _LATENCIES.note(method, started)
             if response.status == HTTPStatus.UNAUTHORIZED:
                 response.close()
                 access = await self._credentials.current(rejected=access)

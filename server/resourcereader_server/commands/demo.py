@@ -12,12 +12,13 @@ import yaml
 
 from resourcereader.model.errors import UnavailableError
 from resourcereader.net.address import Address
+from resourcereader.runtime.manager import Manager
 from resourcereader_clients.commands.views.offer import offer_table
 from resourcereader_clients.commands.views.output import print_rich
 from resourcereader_clients.readers.chain import ChainSettings
 from resourcereader_clients.rpc.async_client import AsyncClient
 from resourcereader_server.rpc.listeners import Listener
-from resourcereader_server.rpc.server import ServerSettings, serving
+from resourcereader_server.rpc.server import ServerSettings, start_server
 
 Objects = dict[str, Any]
 
@@ -62,13 +63,11 @@ async def _tour(snapshot: Path) -> None:
     )
     objects = {item["metadata"]["name"]: item for item in example["items"]}
     _save(objects, snapshot)
-    chain = ChainSettings(snapshot=str(snapshot))
-    async with (
-        serving(ServerSettings(chain=chain, listeners=(Listener(address=Address("127.0.0.1", 0)),))) as (
-            address,
-        ),
-        AsyncClient(str(address)) as client,
-    ):
+    listener = Listener(address=Address("127.0.0.1", 0))
+    settings = ServerSettings(chain=ChainSettings(snapshot=str(snapshot)), listeners=(listener,))
+    async with Manager() as manager:
+        (address,) = await start_server(settings, manager)
+        client = await manager.enter_async_context(AsyncClient(str(address)))
         offer = await client.read(_PEER)
         # Lets the announcement of the first reading pass, so that each one below belongs to its step.
         await asyncio.sleep(0.3)

@@ -1,93 +1,64 @@
-from fractions import Fraction
-from typing import Any
+"""The `serve` command."""
+
+from functools import partial
 
 import click
 
-from resourcereader.cli.options import ADDRESS, SECONDS, cluster_options, daemon_options, tls_options
-from resourcereader.concurrency.tasks import run_until_signalled
-from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.cli.options import ADDRESS, SECONDS, bundled, tls_options
+from resourcereader.cli.process_options import process_options
 from resourcereader.model.offers import DEFAULT_MAX_STALENESS
-from resourcereader.net.address import Address
-from resourcereader.net.tls import Tls
-from resourcereader.policy.model import PoolPolicy
-from resourcereader.runtime.logs import configure_logs
-from resourcereader_clients.readers.chain import ChainSettings
+from resourcereader.runtime.manager import ProcessOptions, run_process
+from resourcereader_clients.commands.options import chain_options, snapshot_option
 from resourcereader_server.auth.token_review import DEFAULT_AGENT_ACCOUNT
-from resourcereader_server.commands.listener_options import ListenerOptions, listener_options
-from resourcereader_server.rpc.server import ServerSettings, serving
+from resourcereader_server.commands.listener_options import listener_options
+from resourcereader_server.rpc.server import ServerSettings, start_server
 from resourcereader_server.rpc.service import DEFAULT_MAX_STREAMS
+
+_server_options = bundled(
+    "settings",
+    ServerSettings,
+    chain_options(
+        snapshot_option,
+        click.option("--upstream", type=ADDRESS, help="Pass on another reader's pools."),
+        tls_options("upstream-tls", "--upstream"),
+        click.option(
+            "--max-staleness",
+            type=SECONDS,
+            default=DEFAULT_MAX_STALENESS,
+            help="How long to serve the last state while the API server or an upstream is away.",
+        ),
+    ),
+    listener_options,
+    click.option(
+        "--max-streams", type=click.IntRange(min=1), default=DEFAULT_MAX_STREAMS, help="Most subscribers."
+    ),
+    click.option(
+        "--agent-account",
+        "agent_accounts",
+        metavar="[NAMESPACE/]NAME",
+        multiple=True,
+        default=[DEFAULT_AGENT_ACCOUNT],
+        help="A service account whose tokens may publish. Repeatable.",
+    ),
+    click.option("--insecure-publish", is_flag=True, help="Take reports for any node without a token."),
+)
 
 
 @click.command()
-@cluster_options
-@click.option("--upstream", type=ADDRESS, help="Pass on another reader's pools.")
-@tls_options("upstream-tls", "--upstream")
-@listener_options
-@click.option(
-    "--max-staleness",
-    type=SECONDS,
-    default=DEFAULT_MAX_STALENESS,
-    help="How long to serve the last state while the API server or an upstream is away.",
-)
-@click.option(
-    "--max-streams", type=click.IntRange(min=1), default=DEFAULT_MAX_STREAMS, help="Most subscribers."
-)
-@click.option(
-    "--agent-account",
-    metavar="[NAMESPACE/]NAME",
-    multiple=True,
-    default=[DEFAULT_AGENT_ACCOUNT],
-    help="A service account whose tokens may publish. Repeatable.",
-)
-@click.option("--insecure-publish", is_flag=True, help="Take reports for any node without a token.")
-@daemon_options
-def serve(
-    *,
-    kubeconfig: str | None,
-    context: str | None,
-    snapshot: str | None,
-    policy: str | None,
-    share: Fraction | None,
-    upstream: Address | None,
-    upstream_tls: Tls | None,
-    max_staleness: float,
-    max_streams: int,
-    agent_account: tuple[str, ...],
-    insecure_publish: bool,
-    http_listen: Address | None,
-    log_format: str,
-    log_level: str,
-    **listening: Any,
-) -> None:
+@_server_options
+@process_options
+def serve(settings: ServerSettings, process: ProcessOptions) -> None:
     """Tell peer clusters what they may use, over Liqo's gRPC API.
 
     With no source given, the cluster is that of $KUBECONFIG, of ~/.kube/config, or the one this pod is in.
     """
-    sources = (kubeconfig or context, snapshot, None if policy else upstream)
-    if sum(map(bool, sources)) > 1:
+    chain = settings.chain
+    if sum(map(bool, (chain.cluster.is_named, chain.snapshot, None if chain.policy else chain.upstream))) > 1:
         raise click.UsageError(
             "give only one of --kubeconfig, --snapshot and --upstream; a --policy can add upstreams"
         )
-    if upstream_tls and not upstream:
+    if chain.upstream_tls and not chain.upstream:
         raise click.UsageError(
             "the --upstream-tls options go with --upstream; in a policy, use a pool's tls key"
         )
-    chain = ChainSettings(
-        cluster=ClusterLocation(kubeconfig=kubeconfig, context=context),
-        snapshot=snapshot,
-        upstream=PoolPolicy(upstream=str(upstream), tls=upstream_tls) if upstream else None,
-        policy=policy,
-        share=share,
-        max_staleness=max_staleness,
-    )
-    listeners = ListenerOptions(**listening).listeners()
-    configure_logs(log_format, log_level)
-    settings = ServerSettings(
-        chain=chain,
-        listeners=listeners,
-        http_listen=http_listen,
-        max_streams=max_streams,
-        insecure_publish=insecure_publish,
-        agent_accounts=agent_account,
-    )
-    run_until_signalled(lambda: serving(settings))
+    run_process(process, partial(start_server, settings))

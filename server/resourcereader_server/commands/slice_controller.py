@@ -1,6 +1,4 @@
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
-from fractions import Fraction
+from dataclasses import replace
 
 import click
 
@@ -9,30 +7,27 @@ from resourcereader.cli.options import (
     ADDRESS,
     NAME,
     Parsed,
-    kubeconfig_options,
+    bundled,
     parse_pair,
-    policy_options,
     tls_options,
 )
-from resourcereader.concurrency.tasks import run_until_signalled, running
-from resourcereader.kube.client.access import ClusterLocation
-from resourcereader.kube.client.api import ApiClient
-from resourcereader.kube.client.credentials import Credentials
+from resourcereader.cli.process_options import lease_options, process_options
 from resourcereader.model.errors import InputError
 from resourcereader.model.resources import Amounts, parse_amount, scheduler_units
 from resourcereader.model.selectors import check_label
 from resourcereader.model.text import quoted
 from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
-from resourcereader.runtime.logs import configure_logs
+from resourcereader.runtime.manager import (
+    UNREADY_AFTER_SECONDS,
+    LeaseOptions,
+    Manager,
+    ProcessOptions,
+    run_process,
+)
+from resourcereader_clients.commands.options import chain_options
 from resourcereader_clients.readers.chain import ChainSettings, open_chain
 from resourcereader_clients.readers.external import ExternalMonitor
-from resourcereader_server.commands.controlling import (
-    UNREADY_AFTER_SECONDS,
-    Replica,
-    controller_options,
-    controlling,
-)
 from resourcereader_server.slices.controller import SliceController
 from resourcereader_server.slices.decision import Rules
 from resourcereader_server.slices.status import Extras, OfferedClass
@@ -64,89 +59,74 @@ def _classes(text: str) -> list[OfferedClass]:
 
 
 _CLASSES = Parsed("name[;default],...", _classes)
+_rules_options = bundled(
+    "rules",
+    Rules,
+    click.option("--partial", is_flag=True, help="Grant what there is, in place of denying."),
+    click.option(
+        "--default-node-resources",
+        "defaults",
+        type=Parsed("name=amount,...", _amounts),
+        default="",
+        help="Asked on a slice's behalf, if it names other resources but not these.",
+    ),
+)
+_extras_options = bundled(
+    "extras",
+    Extras,
+    click.option(
+        "--cluster-labels", type=Parsed("key=value,...", _labels), default="", help="For virtual nodes."
+    ),
+    click.option(
+        "--enable-storage/--disable-storage", default=True, help="List the cluster's storage classes."
+    ),
+    click.option("--real-storage-class-name", type=NAME, help="The default one, if not the cluster's."),
+    click.option("--ingress-classes", type=_CLASSES, default="", help="As Liqo's flag."),
+    click.option("--load-balancer-classes", type=_CLASSES, default="", help="As Liqo's flag."),
+)
 
 
 @click.command("slice-controller")
 @click.option(
     "--class-name", type=Parsed("name", _class_name), required=True, help="The spec.class to serve."
 )
-@kubeconfig_options
-@policy_options
-@click.option("--partial", is_flag=True, help="Grant what there is, in place of denying.")
+@chain_options()
 @click.option(
     "--server", type=ADDRESS, help="A server with the same policy, for the agents' live batch figures."
 )
 @tls_options("tls", "the server")
-@click.option(
-    "--default-node-resources",
-    type=Parsed("name=amount,...", _amounts),
-    default="",
-    help="Asked on a slice's behalf, if it names other resources but not these.",
-)
-@click.option(
-    "--cluster-labels", type=Parsed("key=value,...", _labels), default="", help="For virtual nodes."
-)
-@click.option("--enable-storage/--disable-storage", default=True, help="List the cluster's storage classes.")
-@click.option("--real-storage-class-name", type=NAME, help="The default one, if not the cluster's.")
-@click.option("--ingress-classes", type=_CLASSES, default="", help="As Liqo's flag.")
-@click.option("--load-balancer-classes", type=_CLASSES, default="", help="As Liqo's flag.")
-@controller_options
+@_rules_options
+@_extras_options
+@lease_options
+@process_options
 def slice_controller(
     *,
     class_name: str,
-    kubeconfig: str | None,
-    context: str | None,
-    policy: str | None,
-    share: Fraction | None,
-    partial: bool,
+    chain: ChainSettings,
     server: Address | None,
     tls: Tls | None,
-    default_node_resources: Amounts,
-    cluster_labels: dict[str, str],
-    enable_storage: bool,
-    real_storage_class_name: str | None,
-    ingress_classes: list[OfferedClass],
-    load_balancer_classes: list[OfferedClass],
-    namespace: str | None,
-    lease_seconds: int,
-    http_listen: Address | None,
-    log_format: str,
-    log_level: str,
+    rules: Rules,
+    extras: Extras,
+    lease: LeaseOptions,
+    process: ProcessOptions,
 ) -> None:
     """Grant Liqo 1.x ResourceSlices of one class, and only what exists."""
     if tls and not server:
         raise click.UsageError("the --tls options go with --server")
-    configure_logs(log_format, log_level)
-    location = ClusterLocation(kubeconfig=kubeconfig, context=context)
-    settings = ChainSettings(
-        cluster=location, policy=policy, share=share, max_staleness=UNREADY_AFTER_SECONDS
-    )
-    rules = Rules(partial=partial, defaults=default_node_resources)
-    extras = Extras(
-        storage=enable_storage,
-        real_storage_class=real_storage_class_name or "",
-        ingress_classes=ingress_classes,
-        load_balancer_classes=load_balancer_classes,
-        node_labels=cluster_labels,
-    )
 
-    @asynccontextmanager
-    async def start() -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            chain = await stack.enter_async_context(open_chain(settings))
-            api = await stack.enter_async_context(ApiClient(Credentials(location)))
-            live = ExternalMonitor(str(server), tls=tls, max_staleness=0) if server else None
-            if live:
-                await stack.enter_async_context(live)
-                await stack.enter_async_context(running(live.run()))
-            name = f"resourcereader-slice-controller-{name_tag(class_name)}"
-            replica = Replica(
-                api, name=name, namespace=namespace or await api.namespace(), lease_seconds=lease_seconds
-            )
-            controller = SliceController(
-                replica, chain, live, class_name=class_name, rules=rules, extras=extras
-            )
-            async with controlling(controller, replica, http_listen, chain.informers):
-                yield
+    async def start(manager: Manager) -> None:
+        readers = await manager.enter_async_context(
+            open_chain(replace(chain, max_staleness=UNREADY_AFTER_SECONDS))
+        )
+        replica = await manager.replica(
+            chain.cluster, f"resourcereader-slice-controller-{name_tag(class_name)}", lease
+        )
+        if live := ExternalMonitor(str(server), tls=tls, max_staleness=0) if server else None:
+            await manager.enter_async_context(live)
+            await manager.start(live.run())
+        controller = SliceController(
+            replica, readers, live, class_name=class_name, rules=rules, extras=extras
+        )
+        await manager.control(controller, replica, readers.informers)
 
-    run_until_signalled(start)
+    run_process(process, start)

@@ -37,8 +37,7 @@ _PAIR = Parsed("key=value", parse_pair)
 def slo_render(
     *,
     path: str | None,
-    kubeconfig: str | None,
-    context: str | None,
+    cluster: ClusterLocation,
     slo_config_name: str,
     config_namespace: str,
     snapshot: str | None,
@@ -52,7 +51,6 @@ def slo_render(
 
     Without a file, the ConfigMap is the cluster's.
     """
-    cluster = ClusterLocation(kubeconfig=kubeconfig, context=context) if kubeconfig or context else None
     if [path, snapshot, changed].count("-") > 1:
         raise click.UsageError("only one file can come from standard input")
     if changed and (node or label or annotation):
@@ -61,7 +59,7 @@ def slo_render(
         raise click.UsageError("--snapshot goes with --node or --changed")
     if path:
         written = config_map_in(path, slo_config_name)
-    elif cluster:
+    elif cluster.is_named:
         written = _config_map_of(cluster, config_namespace, slo_config_name)
     else:
         raise click.UsageError("give a ConfigMap file, or --kubeconfig")
@@ -69,7 +67,7 @@ def slo_render(
     nodes = _nodes(snapshot, cluster) if node or changed else []
     renderer = _Renderer()
     if changed:
-        if cluster and not path:
+        if not path:
             with suppress(MissingKindError):
                 renderer.stored = {each.key: each.spec() for each in listed(cluster, NODE_SLOS)}
         show_effect(renderer.compare(written, config_map_in(changed, slo_config_name), nodes), output)
@@ -130,10 +128,10 @@ def _config_map_of(cluster: ClusterLocation, namespace: str, name: str) -> Writt
     return Written(f"ConfigMap {namespace}/{name}", found[0].data if found else {})
 
 
-def _nodes(snapshot: str | None, cluster: ClusterLocation | None) -> list[SloNode]:
+def _nodes(snapshot: str | None, cluster: ClusterLocation) -> list[SloNode]:
     if snapshot:
         return nodes_in(snapshot)
-    if cluster:
+    if cluster.is_named:
         return listed(cluster, SLO_NODES)
     raise click.UsageError("--node and --changed need --kubeconfig or --snapshot")
 

@@ -1,5 +1,6 @@
 """The `resource_reader` service. Handlers take and give bytes, so that a cached reply is sent as it is."""
 
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager
@@ -12,6 +13,7 @@ from google.protobuf.message import DecodeError, Message
 from resourcereader.advice.advisor import Advisor
 from resourcereader.advice.manifest import demand_of_json
 from resourcereader.advice.wire import explanation_to_wire, fit_to_wire
+from resourcereader.concurrency.latency import Latencies
 from resourcereader.model.errors import (
     InputError,
     LoopError,
@@ -41,6 +43,8 @@ MAX_HOPS = 16
 # gRPC drops a status whose encoded message passes 8 KiB.
 _MAX_DETAILS = 600
 _SHUTTING_DOWN = "the server is shutting down"
+_STREAMS = ("Subscribe", "WatchOffer", "Publish")
+_LATENCIES = Latencies("call_seconds", "Time to answer an RPC that is not a stream.", "method")
 
 
 class ReaderService:
@@ -168,7 +172,7 @@ class ReaderService:
         self, name: str, method: Method, gate: Gate
     ) -> Callable[[bytes, Context], Awaitable[bytes | None]]:
         async def handle(request: bytes, context: Context) -> bytes | None:
-            status = "CANCELLED"
+            status, started = "CANCELLED", time.perf_counter()
             try:
                 reply = await method(request, gate.caller(context), context)
                 status = "OK"
@@ -184,6 +188,8 @@ class ReaderService:
                 raise
             finally:
                 self.calls[name, status] += 1
+                if name not in _STREAMS:
+                    _LATENCIES.note(name, started)
             return await context.abort(grpc.StatusCode[status], printable(details), trailers)
 
         return handle

@@ -18,11 +18,11 @@ from resourcereader.kube.failures import StatusError
 from resourcereader.model.changes import Change
 from resourcereader.model.errors import ResourceReaderError
 from resourcereader.model.offers import ResourceReader
+from resourcereader.runtime.manager import Replica
 from resourcereader.runtime.metrics import family, queue_metrics
 from resourcereader_clients.readers.chain import Chain
 from resourcereader_clients.rpc.route import IN_BACKGROUND
-from resourcereader_server.commands.controlling import Replica
-from resourcereader_server.rpc.metrics import chain_metrics
+from resourcereader_server.offers.metrics import chain_metrics
 from resourcereader_server.slices.decision import Rules, decide
 from resourcereader_server.slices.offers import PeerOffers
 from resourcereader_server.slices.status import STORAGE_CLASSES, Extras, status_patch
@@ -57,7 +57,7 @@ class SliceController:
         self.informers: Sequence[Informer[Any]] = (
             self._slices,
             self._tenants,
-            *([self._storage] if extras.storage else []),
+            *([self._storage] if extras.enable_storage else []),
         )
         self._work: WorkQueue[str] | None = None
         self._term_began = 0.0

@@ -34,11 +34,11 @@ class OfferedClass(NamedTuple):
 class Extras:
     """What Liqo's own class takes from its flags."""
 
-    storage: bool = True
-    real_storage_class: str = ""
+    enable_storage: bool = True
+    real_storage_class_name: str | None = None
     ingress_classes: Sequence[OfferedClass] = ()
     load_balancer_classes: Sequence[OfferedClass] = ()
-    node_labels: Mapping[str, str] = field(default_factory=dict)
+    cluster_labels: Mapping[str, str] = field(default_factory=dict)
 
 
 def _storage_class(raw: bytes) -> OfferedClass:
@@ -80,14 +80,14 @@ def _granted_fields(
 ) -> dict[str, Any]:
     if (grant := decision.grant) is None:
         return {}
-    if real := extras.real_storage_class:
+    if real := extras.real_storage_class_name:
         storage_classes = (each._replace(is_default=each.key == real) for each in storage_classes)
     return {
         "resources": {name: str(quantity_of(name, units)) for name, units in grant.amounts.items()},
         "storageClasses": _listed("storageClassName", sorted(storage_classes)),
         "ingressClasses": _listed("ingressClassName", extras.ingress_classes),
         "loadBalancerClasses": _listed("loadBalancerClassName", extras.load_balancer_classes),
-        "nodeLabels": {**extras.node_labels, **({POOL_KEY: grant.pool} if grant.pool else {})},
+        "nodeLabels": {**extras.cluster_labels, **({POOL_KEY: grant.pool} if grant.pool else {})},
         "nodeSelector": decision.pool.node_selector if decision.pool else stored.status.get("nodeSelector"),
     }
 

@@ -14,7 +14,7 @@ from resourcereader.concurrency.tasks import to_the_end
 from resourcereader.kube.failures import AccessError, StatusError
 from resourcereader.model.resources import quantities_of
 from resourcereader.runtime.events import Subject
-from resourcereader_server.commands.controlling import Replica
+from resourcereader.runtime.manager import Replica
 from resourcereader_server.slices.decision import Decision
 
 log = logging.getLogger(__name__)

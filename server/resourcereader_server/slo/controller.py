@@ -9,6 +9,7 @@ from typing import Any
 from prometheus_client import Metric
 
 from resourcereader.apis.nodeslo.resource import GROUP, NODE_SLOS, PATH, VERSION, NodeSlo
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.concurrency.tasks import run_together
 from resourcereader.concurrency.workqueue import RetryPolicy, WorkQueue
 from resourcereader.documents.merge import merge_patch
@@ -17,8 +18,8 @@ from resourcereader.kube.failures import StatusError
 from resourcereader.model.changes import Change
 from resourcereader.model.errors import UnavailableError
 from resourcereader.runtime.events import Subject
+from resourcereader.runtime.manager import Replica
 from resourcereader.runtime.metrics import family, queue_metrics
-from resourcereader_server.commands.controlling import Replica
 from resourcereader_server.slo.config import ConfigCache
 from resourcereader_server.slo.extensions import ExtensionRunner, SloExtensions
 from resourcereader_server.slo.node_spec import node_spec
@@ -45,7 +46,7 @@ class SloController:
         self.informers: Sequence[Informer[Any]] = (self._nodes, self._slos, *self._source.informers)
         self._work: WorkQueue[str] | None = None
         self._writes = Counter(dict.fromkeys(("create", "patch", "delete"), 0))
-        self._warned: dict[str, str] = {}
+        self._warn = LogOnce(log)
 
     async def lead(self) -> None:
         self._work = WorkQueue("nodeslos", self._reconcile, _RETRY)
@@ -83,7 +84,7 @@ class SloController:
         if node is not None and not node.virtual:
             await self._bring_in_line(node, existing)
             return
-        self._warned.pop(name, None)
+        self._warn.over(name)
         if existing is not None:
             await self._require_no_node(name)
             await self._delete(existing)
@@ -121,11 +122,9 @@ class SloController:
         log.info("NodeSLO %s: %s", name, verb)
 
     def _warn_of(self, node: SloNode, message: str) -> None:
-        before = self._warned.pop(node.name, "")
-        if message:
-            self._warned[node.name] = message
-        if message and message != before:
-            log.warning("node %s: %s", node.name, message)
+        if not message:
+            self._warn.over(node.name)
+        elif self._warn(f"node {node.name}: {message}", node.name):
             self._replica.recorder.record(
                 Subject("Node", "", node.name, node.uid), "Warning", "SLOCfgIgnored", message
             )

@@ -3,13 +3,14 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from types import MappingProxyType
 from typing import Any, Protocol
 
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.documents.shapes import Warn, frozen, thawed
 from resourcereader.model.errors import InputError
 from resourcereader.runtime.plugins import Registry, load_plugins
@@ -59,10 +60,11 @@ class ExtensionRunner:
     def __init__(self, extensions: SloExtensions) -> None:
         self.failures: Counter[str] = Counter()
         self._extensions = extensions
-        self._logged: set[str] = set()
+        # Once for each version of the ConfigMap, and not for each node.
+        self._warn = LogOnce(log, rewordings=False)
 
     def merge(self, before: ExtensionConfigs, data: Mapping[str, str], warn: Warn) -> ExtensionConfigs:
-        self._logged.clear()
+        self._warn.only(())
         defaults = {key: {"clusterStrategy": value} for key, value in self._extensions.defaults.items()}
         configs, merged_by = frozen({**defaults, **before.by_key}), set(before.merged_by)
         for name, plugin in self._extensions.plugins.items():
@@ -78,7 +80,7 @@ class ExtensionRunner:
         values = dict(existing)
         for name, plugin in self._extensions.plugins.items():
             if name in configs.merged_by:
-                with self._contained(name, partial(self._log_once, name)):
+                with self._contained(name, partial(_warn_as, name, partial(self._warn, about=name))):
                     key, value = plugin.for_node(node, configs.by_key)
                     if not isinstance(key, str):
                         raise InputError(f"its key {key!r} is not text")
@@ -96,14 +98,8 @@ class ExtensionRunner:
             self.failures[name] += 1
             report(f"failed, so its last result stays: {type(error).__name__}: {error}")
 
-    def _log_once(self, name: str, message: str) -> None:
-        """Once for each version of the ConfigMap, and not for each node."""
-        if name not in self._logged:
-            self._logged.add(name)
-            _warn_as(name, log.warning, message)
 
-
-def _warn_as(name: str, warn: Warn, message: str) -> None:
+def _warn_as(name: str, warn: Callable[[str], object], message: str) -> None:
     warn(f"plugin {name}: {message}")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from resourcereader.kube.cache.informer import Informer
 from resourcereader.kube.objects.config_maps import config_map_kind, config_maps_path
-from resourcereader_server.commands.controlling import Replica
+from resourcereader.runtime.manager import Replica
 
 NAME = "resourcereader-slo-last-good"
 _FORMAT = "1"

@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Callable, Sequence
 
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.concurrency.workqueue import WorkQueue
 from resourcereader.kube.cache.informer import Informer
 from resourcereader.kube.objects.config_maps import ConfigMap, config_map_kind
 from resourcereader.model.changes import Change
 from resourcereader.runtime.events import Subject
-from resourcereader_server.commands.controlling import Replica
+from resourcereader.runtime.manager import Replica
 from resourcereader_server.slo.config import ConfigCache, SloConfig
 from resourcereader_server.slo.last_good import LastGood
 
@@ -37,7 +38,7 @@ class ConfigSource:
             replica.api, config_map_kind(namespace, name), on_change=self._note_change, on_status=self._start
         )
         self.informers = (source, self._last_good.informer)
-        self._logged: set[tuple[str, str]] = set()
+        self._warn = LogOnce(log)
         self._recorded: set[tuple[str, str]] = set()
         self.work: WorkQueue[str] | None = None
 
@@ -74,9 +75,7 @@ class ConfigSource:
         source = self._config_map
         saved = self._last_good.texts(source.uid) if source and with_saved else {}
         complaints = _complaints(self._cache.update(source.data if source else {}, saved))
-        for _, message in sorted(complaints - self._logged):
-            log.warning("ConfigMap %s: %s", self._name, message)
-        self._logged = complaints
+        self._warn.only(f"ConfigMap {self._name}: {message}" for _, message in complaints)
         self._publish()
         self._on_config()
 
@@ -84,9 +83,10 @@ class ConfigSource:
         if self.work is None or self._config_map is None:
             return
         subject = Subject("ConfigMap", self._namespace, self._name, self._config_map.uid)
-        for reason, message in sorted(self._logged - self._recorded):
+        complaints = _complaints(self._cache.config)
+        for reason, message in sorted(complaints - self._recorded):
             self._replica.recorder.record(subject, "Warning", reason, message)
-        self._recorded = self._logged
+        self._recorded = complaints
         self.work.add("record")
 
     async def _save(self, _: str) -> None:

@@ -12,11 +12,11 @@ from resourcereader import InputError
 from resourcereader.documents.merge import merge
 from resourcereader.model.damping import status_is_due
 from resourcereader.model.resources import BATCH_MEMORY
+from resourcereader_agent.config.flags import Flags
 from resourcereader_agent.config.settings import Watermarks, config_of
 from resourcereader_agent.config.volcano import sections_for
 from resourcereader_agent.lending.loan import Books, Smoother, idle_share, loan
 from resourcereader_agent.lending.pressure import DEFAULT_CPU_SECONDS, Pressure
-from resourcereader_agent.plugins.queues import feature_gate
 from tests.support.agent import as_node, as_pod
 
 MARKS = {"cpu": Watermarks(30, 80), "memory": Watermarks(30, 60)}
@@ -247,4 +247,4 @@ def test_borrowers_are_marked_in_either_convention_or_ask_for_batch_resources():
     ("features", "admitted"), [("*", True), ("A", False), ("*,-B", False), ("B, -B", True), ("-B,B,*", False)]
 )
 def test_the_first_mention_of_a_feature_decides(features, admitted):
-    assert feature_gate(features)("B") is admitted
+    assert Flags(supported_features=features).supports("B") is admitted

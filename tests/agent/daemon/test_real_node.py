@@ -188,7 +188,7 @@ async def test_eviction_survives_failed_discovery_and_spares_a_namesake(cluster,
     with Proxy(cluster.api.port) as proxy:
         location = ClusterLocation(kubeconfig=str(cluster.write_kubeconfig(tmp_path / "k", port=proxy.port)))
         async with ApiClient(Credentials(location)) as api:
-            actions, proxy.refusing = KubeActions(api, "a"), True
+            actions, proxy.refusing = KubeActions(api, "a", None), True
             with pytest.raises(UnavailableError):
                 await actions.evict(current, 7, "")
             proxy.refusing = False

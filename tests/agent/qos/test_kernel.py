@@ -17,9 +17,10 @@ from resourcereader.kube.objects.config_maps import ConfigMap
 from resourcereader.model.changes import changes_between
 from resourcereader_agent import QosOptions
 from resourcereader_agent.cluster.actions import LoggedActions
-from resourcereader_agent.daemon.agent import Agent, AgentSettings
+from resourcereader_agent.config.flags import Flags
+from resourcereader_agent.daemon.agent import Agent, AgentOptions
 from resourcereader_agent.host.cpu_lists import parse_cpus
-from resourcereader_agent.usage.sampler import Host
+from resourcereader_agent.host.layout import Host
 from tests.support.agent import as_node
 from tests.support.helpers import eventually, run_cli
 from tests.support.qos import BE, BEST_EFFORT, qos, seen, threshold
@@ -49,8 +50,10 @@ class KernelNode:
         quick = QosOptions(
             reconcile_interval_seconds=0.25, cpu_suppress_interval_seconds=0.25, cpu_evict_cool_time_seconds=0
         )
-        settings = AgentSettings(node_name="a", host=Host(root=tree.host_root), state_dir=state, qos=quick)
-        self.agent = Agent(settings, LoggedActions(None))
+        host = Host(root=tree.host_root, state_dir=state)
+        self.agent = Agent(
+            AgentOptions(node_name="a", host=host, flags=Flags(qos=quick)), LoggedActions(None)
+        )
         self.view = self.agent.view
         self.set_slo = self.view.set_slo
         self.set_node()

@@ -3,16 +3,14 @@ import sys
 
 DAEMON = """
 import asyncio, gc, signal
-from contextlib import asynccontextmanager
 from pathlib import Path
 from resourcereader.runtime import heap
-from resourcereader.concurrency.tasks import run_until_signalled
+from resourcereader.runtime.manager import ProcessOptions, run_process
 
 def resident_kib():
     return int(Path("/proc/self/status").read_text().split("RssAnon:")[1].split()[0])
 
-@asynccontextmanager
-async def start():
+async def start(manager):
     await asyncio.sleep(0)
     cycles = [[b"x" * (64 << 10)] for _ in range(640)]
     for each in cycles:
@@ -24,10 +22,9 @@ async def start():
     await asyncio.sleep(0.1)
     print(before - resident_kib())
     signal.raise_signal(signal.SIGTERM)
-    yield
 
 heap.TRIM_SECONDS = 0.01
-run_until_signalled(start)
+run_process(ProcessOptions(), start)
 """
 
 
