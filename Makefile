@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 
-.PHONY: demo install test test-cgroup-v2 e2e drill lint bench format stubs lock clean
+.PHONY: demo install check quick-tests test test-cgroup-v2 e2e drill lint bench format stubs lock clean
 
 demo: install
 	@$(BIN)/resourcereader demo
@@ -12,6 +12,13 @@ demo: install
 	@$(BIN)/resourcereader agent-demo
 
 install: $(VENV)/.runtime
+
+# The linters run beside the tests, which spend much of their time waiting.
+check: $(VENV)/.dev
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync lint quick-tests
+
+quick-tests: $(VENV)/.dev
+	$(BIN)/python -m pytest -q -m "not real" --numprocesses=4 --dist=worksteal $(ARGS)
 
 test: lint
 	$(BIN)/python -m lab.programs

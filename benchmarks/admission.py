@@ -11,7 +11,7 @@ from lab.bulk import copy_pods
 from lab.cluster import PODS, Cluster, Object
 from lab.helm import Helm, token_of
 from lab.objects import node, pod
-from resourcereader.accounting.live_reports import AGENT_LABEL
+from resourcereader.model.reports import AGENT_LABEL
 
 SIZES = (1000, 4000)
 ROUNDS = 9

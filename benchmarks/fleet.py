@@ -17,8 +17,8 @@ from lab.cluster import Cluster
 from lab.lending import ACCOUNTS
 from lab.server import Server
 from lab.writes import writes_to
-from resourcereader.accounting.live_reports import HEARTBEAT_SECONDS, TOKEN_AUDIENCE
 from resourcereader.concurrency.tasks import running
+from resourcereader.model.reports import HEARTBEAT_SECONDS, TOKEN_AUDIENCE
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, NodeReport
 from resourcereader_server.auth.token_review import DEFAULT_AGENT_ACCOUNT, REVIEWS_PER_SECOND
 

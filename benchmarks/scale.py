@@ -18,9 +18,9 @@ from benchmarks.workload import WORKLOADS, busy_node, busy_pod
 from lab.bulk import copy_pods, node_name
 from lab.cluster import NODES, Cluster
 from lab.server import Server
-from resourcereader.accounting.live_reports import AGENT_LABEL
 from resourcereader.kube.codec.protobuf_stream import CONTENT_TYPE
 from resourcereader.kube.objects import nodes_and_pods
+from resourcereader.model.reports import AGENT_LABEL
 
 SMALL, LARGE = 500, 5000
 PODS_A_NODE = 30

@@ -1,3 +1,5 @@
+"""For `python -m resourcereader`."""
+
 from resourcereader.cli.main import main
 
 main()

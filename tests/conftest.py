@@ -132,3 +132,9 @@ def start_agent(cluster, tmp_path):
         cluster.api.call("DELETE", path)
     for agent in started:
         assert "Traceback" not in agent.output, agent.output
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not {"programs", "tree"}.isdisjoint(item.fixturenames):
+            item.add_marker("real")

@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 
 class ClusterFeed:
+    """Watches nodes and pods. Offers are unknown until both are listed, and after too long an outage."""
+
     def __init__(
         self,
         monitor: LocalMonitor,

@@ -7,8 +7,15 @@ because they are integers, and a node's part in them is worked out afresh and re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from resourcereader.accounting.node_account import NOTHING, Contribution, NodeAccount, contribution
-from resourcereader.accounting.node_table import Member, NodeTable
+from resourcereader.accounting.node_account import (
+    NOTHING,
+    Capacity,
+    Contribution,
+    Member,
+    NodeAccount,
+    unrequested,
+)
+from resourcereader.accounting.node_table import NodeTable
 from resourcereader.model.changes import Change
 from resourcereader.model.records import NodeRecord, PodRecord
 from resourcereader.model.resources import add_into
@@ -17,10 +24,16 @@ from resourcereader.model.selectors import Selector, Toleration, matches, tolera
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NodePool:
+    """A node belongs to the first pool of each kind of capacity that matches it."""
+
     name: str = ""
     prefix: str = ""
     selector: Selector = ()
     tolerations: tuple[Toleration, ...] = ()
+    capacity: Capacity = unrequested
+
+    def shadows(self, later: "NodePool") -> bool:
+        return self.capacity == later.capacity and set(self.selector) <= set(later.selector)
 
 
 ALL_NODES = (NodePool(),)
@@ -52,16 +65,16 @@ class Movement:
 
 
 class Ledger:
+    """Takes changes of nodes and pods in any order, and says whose offers each batch may have moved."""
+
     def __init__(self, pools: Sequence[NodePool] = ALL_NODES) -> None:
         self._accounts: dict[str, NodeAccount] = {}
         self.regroup(pools)
 
     def regroup(self, pools: Sequence[NodePool]) -> None:
-        """A node belongs to the first pool that matches it."""
         self.pools = tuple(pools)
         self.totals = tuple(Totals() for _ in pools)
-        for account in self._accounts.values():
-            account.pool, account.counted = None, NOTHING
+        self._members: dict[str, tuple[Member, ...]] = {}
         self.apply_nodes([(None, account.node) for account in self._accounts.values() if account.node])
 
     def apply_nodes(self, changes: Iterable[Change[NodeRecord]]) -> Movement:
@@ -90,48 +103,52 @@ class Ledger:
 
     def _set_node(self, name: str, node: NodeRecord | None, moved: Movement) -> None:
         account = self._account(name)
-        pool = self._pool_of(node) if node else None
-        names_before = {
-            index: set(self.totals[index].named) for index in (account.pool, pool) if index is not None
-        }
-        if account.pool is not None:
-            totals = self.totals[account.pool]
-            previous, _ = totals.members[name]
-            add_into(totals.named, dict.fromkeys(previous.allocatable, 1), -1)
-            if pool != account.pool:
-                self._count(account, account.pool, NOTHING, moved)
+        before = {member.pool: member for member in self._members.pop(name, ())}
+        pools = self._pools_of(node) if node else []
+        names_before = {index: set(self.totals[index].named) for index in (*before, *pools)}
+        for index, member in before.items():
+            totals = self.totals[index]
+            add_into(totals.named, dict.fromkeys(member.node.allocatable, 1), -1)
+            if index not in pools:
+                self._count(member, NOTHING, moved)
                 del totals.members[name]
                 totals.kept_table = None
-        account.node, account.pool = node, pool
-        if node is not None and pool is not None:
-            totals = self.totals[pool]
-            if name not in totals.members:
-                totals.kept_table = None
-            totals.members[name] = (node, account)
-            add_into(totals.named, dict.fromkeys(node.allocatable, 1))
-            account.tolerated = tolerates(self.pools[pool].tolerations, node.taints)
+        account.node = node
+        if node is not None:
+            self._members[name] = tuple(self._join(index, node, account) for index in pools)
         for index, names in names_before.items():
             if self.totals[index].named.keys() != names:
                 moved.everyone = True
                 moved.pools.add(index)
 
-    def _pool_of(self, node: NodeRecord) -> int | None:
-        return next(
-            (index for index, pool in enumerate(self.pools) if matches(pool.selector, node.labels)), None
-        )
+    def _pools_of(self, node: NodeRecord) -> list[int]:
+        first: dict[Capacity, int] = {}
+        for index, pool in enumerate(self.pools):
+            if pool.capacity not in first and matches(pool.selector, node.labels):
+                first[pool.capacity] = index
+        return list(first.values())
+
+    def _join(self, pool: int, node: NodeRecord, account: NodeAccount) -> Member:
+        totals = self.totals[pool]
+        if node.key not in totals.members:
+            totals.members[node.key], totals.kept_table = Member(node, account, pool), None
+        member = totals.members[node.key]
+        member.node, member.tolerated = node, tolerates(self.pools[pool].tolerations, node.taints)
+        add_into(totals.named, dict.fromkeys(node.allocatable, 1))
+        return member
 
     def _settle(self, name: str, moved: Movement) -> None:
-        account = self._accounts[name]
-        if account.node is not None and account.pool is not None:
-            self._count(account, account.pool, contribution(account.node, account), moved)
-            if table := self.totals[account.pool].kept_table:
+        for member in self._members.get(name, ()):
+            self._count(member, self.pools[member.pool].capacity(member), moved)
+            if table := self.totals[member.pool].kept_table:
                 table.refresh(name)
-        elif account.node is None and not account.held:
+        account = self._accounts[name]
+        if account.node is None and not account.held:
             del self._accounts[name]
 
-    def _count(self, account: NodeAccount, pool: int, new: Contribution, moved: Movement) -> None:
-        totals, old = self.totals[pool], account.counted
-        account.counted = new
+    def _count(self, member: Member, new: Contribution, moved: Movement) -> None:
+        pool, totals, old = member.pool, self.totals[member.pool], member.counted
+        member.counted = new
         if new.free != old.free:
             add_into(totals.free, old.free, -1)
             add_into(totals.free, new.free)

@@ -2,36 +2,18 @@
 
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from resourcereader.model.changes import Change, changes_between
 from resourcereader.model.errors import InputError, RefusedError
 from resourcereader.model.records import NodeRecord
-from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, BATCH_OVERLAPS
+from resourcereader.model.reports import AGENT_LABEL, LAPSE_SECONDS, Report
+from resourcereader.model.resources import BATCH_OVERLAPS
 from resourcereader.model.text import quoted
 
-AGENT_LABEL = "resourcereader.io/agent"
-"""Set to `true` by an agent on a node whose batch figures it owns."""
-TOKEN_AUDIENCE = "resourcereader"
-HEARTBEAT_SECONDS = 10
-LAPSE_SECONDS = 30
 # Order is remembered for longer than a report counts, but not for ever: a node's clock may be set back.
 _FORGET_SECONDS = 300
 _NODES_A_TURN = 8
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Report:
-    node: str
-    made_at: int = 0
-    """Nanoseconds since the epoch."""
-    millicores: int
-    memory_bytes: int
-    under_pressure: bool = False
-
-    @property
-    def figures(self) -> dict[str, int]:
-        return {BATCH_CPU: self.millicores, BATCH_MEMORY: self.memory_bytes}
 
 
 class LiveReports:

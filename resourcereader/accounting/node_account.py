@@ -1,6 +1,6 @@
 """One node's account, and the rules for what it adds to an offer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -9,6 +9,8 @@ from resourcereader.model.resources import BATCH_OVERLAPS, PODS, Amounts, add_in
 
 
 class Unusable(StrEnum):
+    """Why the scheduler would place nothing more on a node."""
+
     NOT_READY = "not ready"
     CORDONED = "cordoned"
     TAINTED = "tainted"
@@ -31,24 +33,36 @@ class NodeAccount:
     """Pods may be booked before their node is known, and stay booked after it has gone."""
 
     node: NodeRecord | None = None
-    pool: int | None = None
-    """The index of the node's pool, if it has one."""
-    tolerated: bool = False
-    """Whether that pool tolerates the node's taints."""
     held: dict[str, int] = field(default_factory=dict)
     held_by_peer: dict[str, Amounts] = field(default_factory=dict)
-    counted: Contribution = NOTHING
-    """What the pool's totals include for this node."""
 
     def book(self, pod: PodRecord, sign: int) -> None:
         add_into(self.held, pod.held, sign)
         if not pod.peer:
             return
-        # A new mapping, since `counted` shares the old one.
+        # A new mapping, since a contribution shares the old one.
         own = dict(self.held_by_peer.pop(pod.peer, {}))
         add_into(own, pod.held, sign)
         if own:
             self.held_by_peer[pod.peer] = own
+
+
+@dataclass(slots=True)
+class Member:
+    """A node in one of its pools."""
+
+    node: NodeRecord
+    account: NodeAccount
+    pool: int
+    """The pool's index."""
+    tolerated: bool = False
+    """Whether the pool tolerates the node's taints."""
+    counted: Contribution = NOTHING
+    """What the pool's totals include for this node."""
+
+
+Capacity = Callable[[Member], Contribution]
+"""A kind of capacity, as the rule for what a node adds to a pool of it. Two kinds must not overlap."""
 
 
 def why_unusable(node: NodeRecord, held: Amounts, *, tolerated: bool) -> Unusable | None:
@@ -73,11 +87,12 @@ def lendable(allocatable: Amounts, held: Amounts) -> Amounts:
     return {**allocatable, **cut} if cut else allocatable
 
 
-def contribution(node: NodeRecord, account: NodeAccount) -> Contribution:
-    held = account.held
+def unrequested(member: Member) -> Contribution:
+    """The capacity that the scheduler has not given out."""
+    node, account, held = member.node, member.account, member.account.held
     limits = lendable(node.allocatable, held)
     free = {}
-    if (unusable := why_unusable(node, held, tolerated=account.tolerated)) is None:
+    if (unusable := why_unusable(node, held, tolerated=member.tolerated)) is None:
         free = {name: left for name, units in limits.items() if (left := units - held.get(name, 0)) > 0}
     own = dict(account.held_by_peer)
     if not held.keys().isdisjoint(BATCH_OVERLAPS):

@@ -3,10 +3,7 @@
 from array import array
 from collections.abc import Mapping, Sequence
 
-from resourcereader.accounting.node_account import NodeAccount
-from resourcereader.model.records import NodeRecord
-
-Member = tuple[NodeRecord, NodeAccount]
+from resourcereader.accounting.node_account import Member
 
 # Callers choose the keys, so the columns that are kept must be bounded.
 _MAX_COLUMNS = 32
@@ -22,8 +19,8 @@ class NodeTable:
         self._members = members
         self._rows = {name: row for row, name in enumerate(members)}
         self.names = list(members)
-        self.unusable = [account.counted.unusable for _, account in members.values()]
-        self.taints = [node.taints for node, _ in members.values()]
+        self.unusable = [each.counted.unusable for each in members.values()]
+        self.taints = [each.node.taints for each in members.values()]
         self._labels: dict[str, list[str | None]] = {}
         self._left: dict[str, array[int]] = {}
 
@@ -31,7 +28,7 @@ class NodeTable:
         if key not in self._labels:
             if len(self._labels) >= _MAX_COLUMNS:
                 self._labels.clear()
-            self._labels[key] = [node.labels.get(key) for node, _ in self._members.values()]
+            self._labels[key] = [each.node.labels.get(key) for each in self._members.values()]
         return self._labels[key]
 
     def left(self, resource: str) -> Sequence[int]:
@@ -45,14 +42,12 @@ class NodeTable:
     def refresh(self, name: str) -> None:
         """After a change to a node or its pods. A node that comes or goes needs a new table."""
         row, member = self._rows[name], self._members[name]
-        node, account = member
-        self.unusable[row], self.taints[row] = account.counted.unusable, node.taints
+        self.unusable[row], self.taints[row] = member.counted.unusable, member.node.taints
         for key, values in self._labels.items():
-            values[row] = node.labels.get(key)
+            values[row] = member.node.labels.get(key)
         for resource, amounts in self._left.items():
             amounts[row] = _left(member, resource)
 
 
 def _left(member: Member, resource: str) -> int:
-    node, account = member
-    return max(0, node.allocatable.get(resource, 0) - account.held.get(resource, 0))
+    return max(0, member.node.allocatable.get(resource, 0) - member.account.held.get(resource, 0))

@@ -1,1 +1,1 @@
-"""Why an offer is what it is, and what would fit in it."""
+"""`explain` and `fit`: why an offer is what it is, and what would run in it."""

@@ -1,41 +1,25 @@
 """What one replica of a workload asks of a node, read from its manifest."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
 from typing import Any
 
-from resourcereader.documents.fields import (
-    MAX_NAME_LENGTH,
-    Fields,
-    Inside,
-    V,
-    as_boolean,
-    as_mapping,
-    closest,
-    list_of,
-)
+from resourcereader.advice.pod_spec import PodSpec, Term
+from resourcereader.documents.complaints import FieldError, Inside, closest
+from resourcereader.documents.reader import read
+from resourcereader.documents.values import MAX_NAME_LENGTH
 from resourcereader.kube.codec.json_objects import fill
 from resourcereader.kube.objects.pod_requests import effective_request
 from resourcereader.model.errors import InputError
 from resourcereader.model.resources import Amounts
-from resourcereader.model.selectors import (
-    Requirement,
-    Selector,
-    Toleration,
-    parse_labels,
-    parse_requirements,
-    parse_tolerations,
-)
+from resourcereader.model.selectors import Requirement, Toleration
 from resourcereader.wire.kubernetes_pb2 import Pod
 
-MAX_AFFINITY_REQUIREMENTS = 128
 MAX_REQUESTED_RESOURCES = 64
-_MAX_MEMBERS = 1024
 _MAX_SPELLING_CHECKS = 50
 _DECISIVE_KEYS = ("resources", "containers", "initContainers", "nodeSelector", "affinity", "tolerations")
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 # The scheduler has no rule for these, so they cannot keep a pod off a node.
 _UNCONSTRAINED_VOLUMES = {
     "name",
@@ -52,13 +36,6 @@ _SPEC_PATHS = (
     ("spec", "template", "spec"),
     ("template", "spec"),
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Term:
-    labels: Selector = ()
-    name: Selector = ()
-    """Requirements on the node's name."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,63 +58,36 @@ def pod_spec_path(manifest: object) -> tuple[str, ...] | None:
 def demand_of(manifest: object) -> Demand:
     if (path := pod_spec_path(manifest)) is None:
         raise InputError("is neither a Pod nor a workload with a pod template")
-    return _at(manifest, path, lambda spec: _demand(spec, manifest))
+    with Inside(*path):
+        return _demand(_dig(manifest, *path), manifest)
 
 
-def _demand(spec: object, manifest: object) -> Demand:
-    fields, pod = Fields(spec), Pod()
-    if not fields.require("containers", list_of(as_mapping, limit=_MAX_MEMBERS)):
-        raise InputError("has no containers")
-    _refuse_misspellings(spec)
-    fill(pod.spec, spec)
+def _demand(written: object, manifest: object) -> Demand:
+    spec, pod = read(PodSpec, written, on_unknown=partial(_refuse_near_miss, Counter())), Pod()
+    fill(pod.spec, written)
     request = effective_request(pod)
     if len(request) > MAX_REQUESTED_RESOURCES:
         raise InputError(f"asks for more than {MAX_REQUESTED_RESOURCES} kinds of resource")
-    pinned = (
-        (Requirement("metadata.name", "In", frozenset([pod.spec.nodeName])),) if pod.spec.nodeName else ()
-    )
-    affinity = ("affinity", "nodeAffinity", _REQUIRED)
+    pinned = (Requirement("metadata.name", "In", frozenset([spec.node_name])),) if spec.node_name else ()
+    attraction = spec.affinity.node_affinity.required
     return Demand(
         request=request,
-        selector=Term(fields.get("nodeSelector", parse_labels, ()), pinned),
-        affinity=None
-        if _dig(spec, *affinity) is None
-        else _at(spec, (*affinity, "nodeSelectorTerms"), _terms),
-        tolerations=fields.get("tolerations", parse_tolerations, ()),
+        selector=Term(spec.node_selector, pinned),
+        # To the scheduler, an empty term matches no node.
+        affinity=tuple(term for term in attraction.node_selector_terms if term != Term())
+        if attraction
+        else None,
+        tolerations=spec.tolerations,
         not_evaluated=tuple(_not_evaluated(spec, manifest)),
     )
 
 
-def _refuse_misspellings(spec: object) -> None:
-    """Where a key that is passed over would make far more replicas seem to fit."""
-
-    def only(*known: str) -> Callable[[object], Fields]:
-        return lambda value: Fields(
-            {key: each for key, each in as_mapping(value).items() if each is not None}, known
-        )
-
-    def check_resources(holder: object) -> None:
-        _refuse_near_misses(holder)
-        Fields(holder).get("resources", only("requests", "limits", "claims"), None)
-
-    def check_affinity(value: object) -> None:
-        kinds = ("nodeAffinity", "podAffinity", "podAntiAffinity")
-        affinity = only(*kinds)(value)
-        for kind in kinds:
-            affinity.get(kind, only(_REQUIRED, _REQUIRED.replace("required", "preferred")), None)
-
-    check_resources(spec)
-    for key in ("containers", "initContainers"):
-        Fields(spec).get(key, list_of(check_resources, limit=_MAX_MEMBERS), ())
-    Fields(spec).get("affinity", check_affinity, None)
-
-
-def _refuse_near_misses(holder: object) -> None:
-    """Other unknown keys pass, since Kubernetes keeps adding some."""
-    for key in islice(as_mapping(holder), _MAX_SPELLING_CHECKS):
-        if key not in _DECISIVE_KEYS and (meant := _decisive_key_like(key[:MAX_NAME_LENGTH])):
-            with Inside(key):
-                raise InputError(f"unknown key; did you mean {meant!r}?")
+def _refuse_near_miss(checks: Counter[str], path: str, key: str, known: Collection[str]) -> None:
+    """Passing over one of these would make far more replicas seem to fit. Kubernetes keeps adding others."""
+    checks[path] += 1
+    due = "resources" in known and checks[path] <= _MAX_SPELLING_CHECKS and key not in _DECISIVE_KEYS
+    if due and (meant := _decisive_key_like(key[:MAX_NAME_LENGTH])):
+        raise FieldError(Inside(key).path, f"unknown key; did you mean {meant!r}?")
 
 
 @lru_cache(maxsize=256)
@@ -145,60 +95,26 @@ def _decisive_key_like(key: str) -> str | None:
     return closest(key, _DECISIVE_KEYS, cutoff=0.85)
 
 
-def _terms(value: object) -> tuple[Term, ...]:
-    terms = list_of(_term, limit=MAX_AFFINITY_REQUIREMENTS)(value)
-    if sum(len(term.labels) + len(term.name) for term in terms) > MAX_AFFINITY_REQUIREMENTS:
-        raise InputError(f"has more than {MAX_AFFINITY_REQUIREMENTS} requirements")
-    # To the scheduler, an empty term matches no node.
-    return tuple(term for term in terms if term != Term())
-
-
-def _term(value: object) -> Term:
-    fields = Fields(value, ("matchExpressions", "matchFields"))
-    name = fields.get("matchFields", parse_requirements, ())
-    if any(each.key != "metadata.name" or each.operator not in ("In", "NotIn") for each in name):
-        with Inside("matchFields"):
-            raise InputError("can only test metadata.name, with In or NotIn")
-    return Term(fields.get("matchExpressions", parse_requirements, ()), name)
-
-
-def _not_evaluated(spec: object, manifest: object) -> Iterator[str]:
-    ports = [
-        port
-        for key in ("containers", "initContainers")
-        for each in _members(spec, key)
-        for port in _members(each, "ports")
-    ]
-    on_host_network = Fields(spec).get("hostNetwork", as_boolean, False)
-    volumes = _members(spec, "volumes")
-    spreads = _members(spec, "topologySpreadConstraints")
+def _not_evaluated(spec: PodSpec, manifest: object) -> Iterator[str]:
+    ports = [port for each in spec.containers + spec.init_containers for port in each.ports]
+    spreads = spec.topology_spread_constraints
     constraints = {
-        "pod affinity": _dig(spec, "affinity", "podAffinity", _REQUIRED),
-        "pod anti-affinity": _dig(spec, "affinity", "podAntiAffinity", _REQUIRED),
+        "pod affinity": spec.affinity.pod_affinity.required,
+        "pod anti-affinity": spec.affinity.pod_anti_affinity.required,
         "topology spread": any(each.get("whenUnsatisfiable") != "ScheduleAnyway" for each in spreads),
-        "host ports": any(on_host_network or str(port.get("hostPort") or 0) != "0" for port in ports),
-        "volumes": any(each.keys() - _UNCONSTRAINED_VOLUMES for each in volumes)
+        "host ports": any(spec.host_network or str(port.get("hostPort") or 0) != "0" for port in ports),
+        "volumes": any(each.keys() - _UNCONSTRAINED_VOLUMES for each in spec.volumes)
         or _dig(manifest, "spec", "volumeClaimTemplates"),
-        "resource claims": _dig(spec, "resourceClaims"),
-        "runtime class": _dig(spec, "runtimeClassName"),
-        "scheduling gates": _dig(spec, "schedulingGates"),
-        "another scheduler": _dig(spec, "schedulerName") not in (None, "", "default-scheduler"),
+        "resource claims": spec.resource_claims,
+        "runtime class": spec.runtime_class_name,
+        "scheduling gates": spec.scheduling_gates,
+        "another scheduler": spec.scheduler_name not in ("", "default-scheduler"),
         "one pod a node": _dig(manifest, "kind") == "DaemonSet",
     }
     return (name for name, present in constraints.items() if present)
-
-
-def _members(value: object, key: str) -> Sequence[dict[str, object]]:
-    return Fields(value).get(key, list_of(as_mapping, limit=_MAX_MEMBERS), ())
 
 
 def _dig(value: Any, *keys: str) -> object:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
-
-
-def _at(value: object, path: Sequence[str], parse: Callable[[object], V]) -> V:
-    if not path:
-        return parse(value)
-    return Fields(value).require(path[0], lambda inner: _at(inner, path[1:], parse))

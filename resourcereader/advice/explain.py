@@ -2,19 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from decimal import Decimal
-from itertools import pairwise
 
 from resourcereader.accounting.ledger import Totals
-from resourcereader.accounting.node_account import NodeAccount, lendable
-from resourcereader.advice.explanation import Explanation, Line, NodeDetail, PoolExplanation, Step
+from resourcereader.accounting.node_account import Member, lendable
+from resourcereader.advice.explanation import Explanation, Line, NodeDetail, PoolExplanation
 from resourcereader.model.offers import Offer, Pool, PoolKey
-from resourcereader.model.records import NodeRecord
 from resourcereader.model.resources import Amounts, add_into, in_fitting_notation, quantities_of, unit_nanos
-from resourcereader.policy.arithmetic import Steps
 from resourcereader.policy.sharing import Sharing
+from resourcereader.policy.steps import Entry, Step
 
-_Entry = tuple[Step, str, int]
 _STEP_ORDER = {step: position for position, step in enumerate(Step)}
 
 
@@ -23,14 +19,14 @@ class NodeSums:
 
     def __init__(self, totals: Totals, cluster_id: str, *, with_nodes: bool) -> None:
         self._sums: defaultdict[tuple[Step, str], dict[str, int]] = defaultdict(dict)
-        for node, account in totals.members.values():
-            for step, subject, amounts, sign in _lines_of_node(node, account):
+        for member in totals.members.values():
+            for step, subject, amounts, sign in _lines_of_node(member):
                 add_into(self._sums[step, subject], amounts, sign)
         add_into(self._sums[Step.OWN, cluster_id], totals.own.get(cluster_id, {}))
         members = (totals.members[name] for name in sorted(totals.members)) if with_nodes else ()
-        self.nodes = tuple(_detail(node, account) for node, account in members)
+        self.nodes = tuple(map(_detail, members))
 
-    def entries(self, resource: str) -> list[_Entry]:
+    def entries(self, resource: str) -> list[Entry]:
         keys = sorted({(Step.ALLOCATABLE, ""), *self._sums}, key=lambda key: (_STEP_ORDER[key[0]], key[1]))
         return [(*key, self._sums[key].get(resource, 0) * unit_nanos(resource)) for key in keys]
 
@@ -48,7 +44,7 @@ def _explain_pool(pool: Pool, sums: NodeSums | None, sharing: Sharing, cluster_i
     for resource, steps in sharing.steps(pool, cluster_id).items():
         origin = (Step.UPSTREAM if pool.upstream else Step.FIXED, pool.upstream, steps.available)
         entries = sums.entries(resource) if sums else [origin]
-        entries += _policy_entries(steps, resource, pool, sharing, cluster_id)
+        entries += sharing.entries(pool, cluster_id, resource, steps)
         lines[resource] = _lines(resource, entries)
     return PoolExplanation(
         name=pool.name,
@@ -59,10 +55,11 @@ def _explain_pool(pool: Pool, sums: NodeSums | None, sharing: Sharing, cluster_i
     )
 
 
-def _lines_of_node(node: NodeRecord, account: NodeAccount) -> Iterator[tuple[Step, str, Amounts, int]]:
+def _lines_of_node(member: Member) -> Iterator[tuple[Step, str, Amounts, int]]:
+    node, account = member.node, member.account
     yield Step.ALLOCATABLE, "", node.allocatable, 1
-    if account.counted.unusable:
-        yield Step.UNUSABLE, account.counted.unusable.value, node.allocatable, -1
+    if member.counted.unusable:
+        yield Step.UNUSABLE, member.counted.unusable.value, node.allocatable, -1
         return
     limits = lendable(node.allocatable, account.held)
     yield Step.BATCH_OVERLAP, "", {name: units - limits[name] for name, units in node.allocatable.items()}, -1
@@ -78,24 +75,7 @@ def _lines_of_node(node: NodeRecord, account: NodeAccount) -> Iterator[tuple[Ste
     )
 
 
-def _policy_entries(
-    steps: Steps, resource: str, pool: Pool, sharing: Sharing, cluster_id: str
-) -> list[_Entry]:
-    if excluded := sharing.why_excluded(pool, cluster_id):
-        return [(Step.EXCLUDED, excluded, -steps.available)]
-    percent = sharing.share(resource, sharing.peer(cluster_id), sharing.rules_for(pool)) * 100
-    labels = (
-        (Step.RESERVE, ""),
-        (Step.SHARE, f"{Decimal(percent.numerator) / percent.denominator:f}%"),
-        (Step.DIVIDE, ""),
-        (Step.OWN_FLOOR, ""),
-        (Step.CAP, ""),
-        (Step.ROUNDING, ""),
-    )
-    return [(*label, after - before) for label, (before, after) in zip(labels, pairwise(steps), strict=True)]
-
-
-def _lines(resource: str, entries: Iterable[_Entry]) -> tuple[Line, ...]:
+def _lines(resource: str, entries: Iterable[Entry]) -> tuple[Line, ...]:
     """The first line always, and the others if they change anything."""
     return tuple(
         Line(step.value, subject, in_fitting_notation(resource, nanos))
@@ -104,12 +84,13 @@ def _lines(resource: str, entries: Iterable[_Entry]) -> tuple[Line, ...]:
     )
 
 
-def _detail(node: NodeRecord, account: NodeAccount) -> NodeDetail:
+def _detail(member: Member) -> NodeDetail:
+    node, account = member.node, member.account
     named = dict.fromkeys(node.allocatable, 0)
     return NodeDetail(
         name=node.key,
-        unusable=str(account.counted.unusable or ""),
+        unusable=str(member.counted.unusable or ""),
         allocatable=quantities_of(node.allocatable),
         held=quantities_of(named | account.held),
-        free=quantities_of(named | dict(account.counted.free)),
+        free=quantities_of(named | dict(member.counted.free)),
     )

@@ -2,30 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 
 from resourcereader.model.quantity import Quantity
-
-
-class Step(StrEnum):
-    """In the order in which they apply."""
-
-    ALLOCATABLE = "allocatable"
-    FIXED = "fixed"
-    UPSTREAM = "upstream"
-    UNUSABLE = "unusable"
-    BATCH_OVERLAP = "batch_overlap"
-    HELD_LOCALLY = "held_locally"
-    HELD_BY_PEER = "held_by_peer"
-    OVERCOMMITTED = "overcommitted"
-    OWN = "own"
-    RESERVE = "reserve"
-    SHARE = "share"
-    DIVIDE = "divide"
-    OWN_FLOOR = "own_floor"
-    CAP = "cap"
-    EXCLUDED = "excluded"
-    ROUNDING = "rounding"
 
 
 @dataclass(frozen=True, slots=True)

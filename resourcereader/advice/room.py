@@ -13,7 +13,8 @@ from typing import TypeVar
 
 from resourcereader.accounting.node_account import Unusable
 from resourcereader.accounting.node_table import NodeTable
-from resourcereader.advice.demand import Demand, Term
+from resourcereader.advice.demand import Demand
+from resourcereader.advice.pod_spec import Term
 from resourcereader.model.selectors import tolerates
 
 H = TypeVar("H", bound=Hashable)

@@ -1,0 +1,1 @@
+"""Other projects' Kubernetes resources, as far as we read or write them."""

@@ -1,0 +1,1 @@
+"""The `resourcereader` command, and the flags that several subcommands share."""

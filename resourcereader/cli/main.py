@@ -17,6 +17,8 @@ _EXIT_INTERRUPTED = 130
 
 
 class _LazyGroup(click.Group):
+    """Imports only the subcommand that is called, which keeps start-up short."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(entry_points(group=_ENTRY_POINTS).names)
 

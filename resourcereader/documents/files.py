@@ -1,6 +1,6 @@
 """From a path to text."""
 
-import codecs
+import json
 import os
 import re
 import sys
@@ -16,13 +16,6 @@ STDIN = "-"
 MIB = 1 << 20
 
 _UNDECODED_BYTE = re.compile(r"[\udc80-\udcff]")
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def file_name(path: str) -> str:
@@ -71,7 +64,7 @@ def read_token(path: str) -> str:
 
 def text_of(data: bytes) -> str:
     """For content that its parser will judge: what is not text becomes U+FFFD."""
-    return data.decode(_encoding(data), "replace")
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def _read_within(stream: BinaryIO, max_mib: int) -> bytearray:
@@ -84,16 +77,8 @@ def _read_within(stream: BinaryIO, max_mib: int) -> bytearray:
     raise InputError(f"is larger than the limit of {max_mib} MiB")
 
 
-def _encoding(data: bytes | bytearray) -> str:
-    if marked := next((name for mark, name in _MARKS if data.startswith(mark)), None):
-        return marked
-    if 0 in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"
-
-
 def _decode(data: bytearray) -> str:
-    encoding = _encoding(data)
+    encoding = json.detect_encoding(data)
     try:
         # Files that were joined with `cat` have a byte order mark at each seam.
         return data.decode(encoding, "surrogateescape").replace("\ufeff", "")

@@ -1,10 +1,8 @@
 """JSON as Go's decoder reads it, for configuration that was written for Go programs."""
 
 import json
-from collections.abc import Collection
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from resourcereader.documents.fields import as_mapping
 from resourcereader.model.errors import InputError
 
 
@@ -22,12 +20,6 @@ def parse_json(text: str) -> object:
         raise
     except ValueError:
         raise InputError("holds a number with too many digits") from None
-
-
-def respelt(value: object, known: Collection[str]) -> dict[str, Any]:
-    """The mapping with its known keys in their proper case, since Go matches any."""
-    spellings = {key.lower(): key for key in known}
-    return {spellings.get(key.lower(), key): member for key, member in as_mapping(value).items()}
 
 
 def _refuse_constant(name: str) -> NoReturn:

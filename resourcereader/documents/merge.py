@@ -1,6 +1,7 @@
 """The one merge of configuration layers."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 
@@ -27,3 +28,17 @@ def merge_patch(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any
         elif key not in old or old[key] != value or isinstance(old[key], bool) != isinstance(value, bool):
             patch[key] = value
     return patch
+
+
+def frozen(value: Any) -> Any:
+    """A copy that cannot be changed at any depth."""
+    if isinstance(value, Mapping):
+        return MappingProxyType({key: frozen(member) for key, member in value.items()})
+    return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
+
+
+def thawed(value: Any) -> Any:
+    """A copy in plain dictionaries and lists."""
+    if isinstance(value, Mapping):
+        return {key: thawed(member) for key, member in value.items()}
+    return list(map(thawed, value)) if isinstance(value, list | tuple) else value

@@ -30,6 +30,8 @@ def file_signature(path: str) -> tuple[int, ...] | None:
 
 
 class WatchedFile(Generic[T]):
+    """Polls the file, and counts the versions that were refused."""
+
     def __init__(self, path: str, parse: Callable[[str], T]) -> None:
         self.path = path
         self.refusals = 0

@@ -26,6 +26,8 @@ _STRAY_TEXT = (
 
 
 class YamlDocuments:
+    """Yields each document with its single values as text, and refuses one that is past a limit."""
+
     def __init__(self, text: str, shrink_item: Callable[[object], object]) -> None:
         self._text = text
         self._shrink_item = shrink_item

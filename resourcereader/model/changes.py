@@ -5,6 +5,8 @@ from typing import Generic, Protocol, TypeAlias, TypeVar
 
 
 class Identified(Protocol):
+    """An object that can be told from an earlier one of the same name."""
+
     @property
     def key(self) -> str:
         """`namespace/name`, or the name alone outside namespaces."""

@@ -1,5 +1,10 @@
 """Failures that a user can act on. Each carries one plain message."""
 
+from collections.abc import Callable
+
+Warn = Callable[[str], None]
+"""Takes a message about input that was used in spite of a flaw."""
+
 
 class ResourceReaderError(Exception):
     """The base of every error that this project raises on purpose."""

@@ -23,6 +23,8 @@ _GRAMMAR = re.compile(
 
 
 class Notation(Enum):
+    """How a quantity was written, which decides how it is printed."""
+
     DECIMAL = "DecimalSI"
     BINARY = "BinarySI"
     EXPONENT = "DecimalExponent"

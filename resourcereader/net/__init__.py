@@ -1,0 +1,1 @@
+"""Network addresses, and TLS files that may be rotated."""

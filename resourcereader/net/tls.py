@@ -5,6 +5,7 @@ import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
+from resourcereader.documents.files import text_of
 from resourcereader.documents.watched_file import file_signature
 from resourcereader.model.errors import InputError
 
@@ -34,6 +35,8 @@ class Pems:
 
 
 class RotatingPems:
+    """The last usable content of a set of TLS files."""
+
     def __init__(self, tls: Tls) -> None:
         """Raises `InputError` if the files cannot be used."""
         self._tls = tls
@@ -89,6 +92,6 @@ def _read(path: str | None) -> bytes | None:
     if file_signature(path) is None:
         raise InputError(f"{path}: cannot be read: no such file")
     try:
-        return Path(path).read_bytes().removeprefix(b"\xef\xbb\xbf")
+        return text_of(Path(path).read_bytes()).encode()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None

@@ -6,33 +6,34 @@ from fractions import Fraction
 
 from resourcereader.model.resources import CPU, HUGEPAGES_PREFIX, MEMORY, PODS, STANDARD_RESOURCES
 from resourcereader.model.text import quoted
-from resourcereader.policy.model import PeerPolicy, Policy
+from resourcereader.policy.model import EVEN_WEIGHT, Policy
 
 _NODE_NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
 
 
 def doubts_about(policy: Policy) -> Iterator[str]:
     yield from _about_pools(policy)
-    if (policy.divide or policy.deny_unknown) and not policy.peers:
+    if policy.lists_all_peers and not policy.peers:
         yield "peers: none is listed, so nobody is offered anything"
     shares: dict[str, Fraction | None] = {"share": policy.share}
     shares |= {f"pools[{index}].share": pool.share for index, pool in enumerate(policy.pools)}
-    shares |= {f"peers[{index}].share": peer.share for index, peer in enumerate(policy.peers.values())}
+    shares |= {f"peers[{index}].share": peer.share for index, peer in enumerate(policy.peers)}
     for field, share in shares.items():
         if share and share * 100 < 1:
             yield f"{field}: is less than 1%; it is a percentage, so 80 means 80%"
     handles = set().union(*(pool.handles for pool in policy.pools_in_force))
-    for index, peer in enumerate(policy.peers.values()):
-        if peer.weight != PeerPolicy.weight and not policy.divide:
+    for index, peer in enumerate(policy.peers):
+        if peer.weight != EVEN_WEIGHT and not policy.divide:
             yield f"peers[{index}].weight: has no effect without divide"
         for name in peer.max:
             if name not in STANDARD_RESOURCES and "/" not in name and not name.startswith(HUGEPAGES_PREFIX):
                 yield f"peers[{index}].max: no node has {quoted(name)}; names need a domain"
-        for handle in sorted((peer.pools or set()) - handles):
+        for handle in sorted(set(peer.pools or ()) - handles):
             yield f"peers[{index}].pools: {quoted(handle)} is not in this file, so an upstream must offer it"
 
 
 def _about_pools(policy: Policy) -> Iterator[str]:
+    groups = [pool.nodes for pool in policy.pools]
     for index, pool in enumerate(policy.pools):
         if (name := pool.name or pool.prefix) and not _NODE_NAME.fullmatch(name):
             yield f"pools[{index}]: {quoted(name)} cannot name a node, so Liqo cannot use this pool"
@@ -40,7 +41,7 @@ def _about_pools(policy: Policy) -> Iterator[str]:
             missing := [each for each in (CPU, MEMORY, PODS) if each not in pool.fixed]
         ):
             yield f"pools[{index}].fixed: has no {' or '.join(missing)}, which a virtual node needs"
-        for earlier, other in enumerate(policy.pools[:index]):
-            if pool.nodes and other.nodes and set(other.nodes.selector) <= set(pool.nodes.selector):
+        for earlier, other in enumerate(groups[:index]):
+            if (own := groups[index]) and other and other.shadows(own):
                 yield f"pools[{index}]: gets no node, because pools[{earlier}] matches them all first"
                 break

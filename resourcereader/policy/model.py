@@ -1,27 +1,77 @@
-"""A policy, as plain values."""
+"""A policy. These records are the file's format, its JSON Schema, and the values that offers are made from.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+To add a key, declare it here, apply it in `sharing.py`, and give it a line of `explain` in `steps.py`.
+"""
+
 from fractions import Fraction
+from itertools import product
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
 
 from resourcereader.accounting.ledger import NodePool
+from resourcereader.accounting.node_account import unrequested
+from resourcereader.documents.records import StrictRecord
+from resourcereader.documents.selectors import LabelSelector, Tolerations
+from resourcereader.model.errors import InputError
 from resourcereader.model.offers import PoolKey, pool_key
-from resourcereader.model.quantity import Quantity
-from resourcereader.net.tls import Tls
+from resourcereader.policy.values import (
+    MAX_RESOURCES,
+    ClusterId,
+    HostPort,
+    PoolName,
+    Quantities,
+    ResourceName,
+    Share,
+    TlsFiles,
+    Weight,
+)
+
+MAX_POOLS = 256
+MAX_LISTED_PEERS = 1024
+EVEN_WEIGHT = 1000
 
 
-@dataclass(frozen=True, kw_only=True)
-class PoolPolicy:
-    """At most one of `nodes`, `fixed` and `upstream` is set. An upstream's name goes to its unnamed pool."""
+def _about(description: str) -> Meta:
+    return Meta(description=description)
 
-    name: str = ""
-    prefix: str = ""
-    share: Fraction | None = None
-    reserve: Mapping[str, Quantity] = field(default_factory=dict)
-    nodes: NodePool | None = None
-    fixed: Mapping[str, Quantity] | None = None
-    upstream: str = ""
-    tls: Tls | None = None
+
+class PoolPolicy(StrictRecord, frozen=True):
+    """A pool of nodes, unless it is `fixed` or `upstream`. An upstream's name goes to its unnamed pool."""
+
+    name: Annotated[PoolName, _about("The name of the peer's virtual node.")] = ""
+    prefix: Annotated[PoolName, _about("Names the virtual node <prefix>-<cluster>.")] = ""
+    share: Share | None = None
+    reserve: Annotated[Quantities, _about("Kept back before the share is taken.")] = {}
+    node_selector: LabelSelector = LabelSelector()
+    tolerations: Tolerations = ()
+    fixed: Annotated[Quantities | None, _about("Offered whatever nodes exist.")] = None
+    upstream: Annotated[HostPort, _about("HOST:PORT of a reader whose pools are passed on.")] = ""
+    tls: Annotated[TlsFiles | None, _about("TLS to the upstream. Paths are relative to this file.")] = None
+
+    exclusive_keys = (
+        ("name", "prefix"),
+        ("fixed", "upstream"),
+        *product(("fixed", "upstream"), ("nodeSelector", "tolerations")),
+    )
+
+    def __post_init__(self) -> None:
+        if self.tls and not self.upstream:
+            raise InputError("has tls but no upstream")
+
+    @property
+    def nodes(self) -> NodePool | None:
+        """What the ledger is to count, if this is a pool of nodes."""
+        if self.fixed is not None or self.upstream:
+            return None
+        return NodePool(
+            name=self.name,
+            prefix=self.prefix,
+            selector=self.node_selector.requirements,
+            tolerations=self.tolerations,
+            capacity=unrequested,
+        )
 
     @property
     def key(self) -> PoolKey:
@@ -33,30 +83,49 @@ class PoolPolicy:
         return {handle for handle in (self.name, self.prefix, self.upstream) if handle} or {""}
 
 
-@dataclass(frozen=True, kw_only=True)
-class PeerPolicy:
-    share: Fraction | None = None
-    weight: int = 1000
+class PeerPolicy(StrictRecord, frozen=True):
+    id: Annotated[ClusterId, _about("The peer's cluster id.")]
+    share: Share | None = None
+    weight: Annotated[Weight, _about("Its part under divide.")] = EVEN_WEIGHT
     """In thousandths."""
-    pools: frozenset[str] | None = None
-    """None for all."""
-    max: Mapping[str, Quantity] = field(default_factory=dict)
+    pools: (
+        Annotated[tuple[str, ...], Meta(max_length=MAX_POOLS, description="The pools that it may use.")]
+        | None
+    ) = None
+    max: Annotated[Quantities, _about("The most that it is offered in each pool.")] = {}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Policy:
-    share: Fraction = Fraction(1)
-    resources: Mapping[str, Fraction | None] = field(default_factory=dict)
-    """The share of each resource that the policy names."""
-    divide: bool = False
-    deny_unknown: bool = False
-    pools: tuple[PoolPolicy, ...] = ()
-    peers: Mapping[str, PeerPolicy] = field(default_factory=dict)
+class ResourcePolicy(StrictRecord, frozen=True):
+    share: Share | None = None
+
+
+class Policy(StrictRecord, frozen=True):
+    share: Share = Fraction(1)
+    resources: Annotated[
+        dict[ResourceName, ResourcePolicy],
+        Meta(max_length=MAX_RESOURCES),
+        _about("Shares for single resources, which beat all others but a peer's or a pool's 0."),
+    ] = {}
+    divide: Annotated[bool, _about("Split each pool among the listed peers by weight.")] = False
+    unknown_peers: Annotated[Literal["allow", "deny"], _about("Whether unlisted peers get offers.")] = "allow"
+    pools: Annotated[
+        tuple[
+            Annotated[PoolPolicy, Meta(extra_json_schema={"dependentRequired": {"tls": ["upstream"]}})], ...
+        ],
+        Meta(max_length=MAX_POOLS, description="A node belongs to the first pool that matches it."),
+    ] = ()
+    peers: Annotated[tuple[PeerPolicy, ...], Meta(max_length=MAX_LISTED_PEERS)] = ()
+    schema: Annotated[Any, _about("For editors.")] = msgspec.field(default=None, name="$schema")
+
+    @property
+    def lists_all_peers(self) -> bool:
+        """Whether a peer that is not listed is offered nothing."""
+        return self.divide or self.unknown_peers == "deny"
 
     @property
     def pools_in_force(self) -> tuple[PoolPolicy, ...]:
-        return self.pools or (PoolPolicy(nodes=NodePool()),)
+        return self.pools or (PoolPolicy(),)
 
     @property
     def node_pools(self) -> list[NodePool]:
-        return [pool.nodes for pool in self.pools_in_force if pool.nodes]
+        return [nodes for pool in self.pools_in_force if (nodes := pool.nodes)]

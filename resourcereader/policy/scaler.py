@@ -2,8 +2,8 @@
 
 from resourcereader.model.offers import ALL_CLUSTERS, Notifier, Notifiers, Offer, ResourceReader
 from resourcereader.policy.model import Policy
-from resourcereader.policy.share import parse_share
 from resourcereader.policy.sharing import Sharing
+from resourcereader.policy.values import parse_share
 
 
 class Scaler:

@@ -9,9 +9,11 @@ from resourcereader.model.offers import ALL_CLUSTERS, Pool, PoolKey, Stock
 from resourcereader.model.quantity import Quantity
 from resourcereader.model.resources import quantity_of, unit_nanos
 from resourcereader.policy.arithmetic import Steps, Terms, apply_terms, divide, share_of
-from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy
+from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy, ResourcePolicy
+from resourcereader.policy.steps import Entry, Step, policy_entries
 
-_UNLISTED = PeerPolicy()
+_UNLISTED = PeerPolicy(ALL_CLUSTERS)
+_NO_RESOURCE_RULES = ResourcePolicy()
 _NO_RULES = PoolPolicy()
 _ZERO = Quantity(0)
 
@@ -28,6 +30,7 @@ class Sharing:
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
+        self.peers = {peer.id: peer for peer in policy.peers}
         self._local_rules = {rules.key: rules for rules in policy.pools_in_force if not rules.upstream}
         self._upstream_rules = {rules.upstream: rules for rules in policy.pools if rules.upstream}
         self._scaled: dict[tuple[PoolKey, str], tuple[Pool, Pool]] = {}
@@ -40,23 +43,23 @@ class Sharing:
         return self._local_rules.get(pool.key, _NO_RULES)
 
     def peer(self, cluster_id: str) -> PeerPolicy:
-        return self.policy.peers.get(cluster_id, _UNLISTED)
+        return self.peers.get(cluster_id, _UNLISTED)
 
     def why_excluded(self, pool: Pool, cluster_id: str) -> str | None:
-        peer = self.policy.peers.get(cluster_id)
+        peer = self.peers.get(cluster_id)
         if peer is None:
-            return "the peer is not listed" if self.policy.divide or self.policy.deny_unknown else None
+            return "the peer is not listed" if self.policy.lists_all_peers else None
         if peer.pools is None or (pool.name or pool.prefix) in peer.pools:
             return None
         # The name or address of an upstream's entry stands for all of its pools.
         return (
             "the pool is not in the peer's list"
-            if peer.pools.isdisjoint(self.rules_for(pool).handles)
+            if self.rules_for(pool).handles.isdisjoint(peer.pools)
             else None
         )
 
     def scale(self, pool: Pool, cluster_id: str) -> Pool:
-        listed = cluster_id in self.policy.peers
+        listed = cluster_id in self.peers
         # Only what the policy names is kept, so that callers cannot make this grow.
         if pool.upstream or pool.key not in self._local_rules or (pool.own and not listed):
             return self._scale(pool, cluster_id)
@@ -84,6 +87,12 @@ class Sharing:
             steps[name] = apply_terms(available, own, terms, part)
         return steps
 
+    def entries(self, pool: Pool, cluster_id: str, resource: str, steps: Steps) -> list[Entry]:
+        """One resource's `steps`, as lines of `explain`."""
+        if excluded := self.why_excluded(pool, cluster_id):
+            return [(Step.EXCLUDED, excluded, -steps.available)]
+        return policy_entries(steps, self.share(resource, self.peer(cluster_id), self.rules_for(pool)))
+
     def share(self, resource: str, peer: PeerPolicy, rules: PoolPolicy) -> Fraction:
         """The most specific wins, except that a peer's or a pool's 0 beats all."""
         general = self.policy.share
@@ -92,7 +101,7 @@ class Sharing:
                 if not share:
                     return share
                 general = share
-        specific = self.policy.resources.get(resource)
+        specific = self.policy.resources.get(resource, _NO_RESOURCE_RULES).share
         return general if specific is None else specific
 
     def _scale(self, pool: Pool, cluster_id: str) -> Pool:
@@ -124,7 +133,7 @@ class Sharing:
         pool = Pool(name=key[0], prefix=key[1], upstream=upstream, resources={})
         takers = {
             cluster_id: (share, peer.weight)
-            for cluster_id, peer in self.policy.peers.items()
+            for cluster_id, peer in self.peers.items()
             if (share := self.share(resource, peer, self.rules_for(pool)))
             and not self.why_excluded(pool, cluster_id)
         }

@@ -7,12 +7,12 @@ import secrets
 import socket
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.concurrency.tasks import running
@@ -20,7 +20,8 @@ from resourcereader.kube.cache.informer import Informer
 from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.failures import AccessError
-from resourcereader.model.changes import Change, object_key
+from resourcereader.kube.objects.metadata import Stored
+from resourcereader.model.changes import Change
 from resourcereader.model.errors import ResourceReaderError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -35,14 +36,22 @@ _ELIGIBLE_POLL_SECONDS = 0.05
 Lead = Callable[[], Coroutine[Any, Any, object]]
 
 
-@dataclass(frozen=True, slots=True)
-class Lease:
-    key: str
-    uid: str
-    version: str
-    holder: str
-    seconds: int
-    transitions: int
+class _LeaseSpec(Struct, frozen=True, rename="camel"):
+    holder_identity: str = ""
+    lease_duration_seconds: int = DEFAULT_LEASE_SECONDS
+    lease_transitions: int = 0
+
+
+class Lease(Stored, frozen=True):
+    spec: _LeaseSpec = _LeaseSpec()
+
+    @property
+    def key(self) -> str:
+        return self.metadata.key
+
+    @property
+    def uid(self) -> str:
+        return self.metadata.uid
 
 
 class Leadership:
@@ -58,7 +67,7 @@ class Leadership:
         self._path = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
         kind = Kind(
             path=self._path,
-            from_json=lambda raw: _lease(msgspec.json.decode(raw)),
+            from_json=msgspec.json.Decoder(Lease).decode,
             field_selector=f"metadata.name={name}",
         )
         self._changed = asyncio.Event()
@@ -90,7 +99,7 @@ class Leadership:
                 async with asyncio.timeout(_RELEASE_SECONDS):
                     path = f"{self._path}/{self._name}"
                     self._lease = _lease(await self._api.call("GET", path, needs="get leases"))
-                    if self._lease.holder == self.identity:
+                    if self._lease.spec.holder_identity == self.identity:
                         await self._write({"holderIdentity": None})
 
     async def _serve_terms(self, lead: Lead, eligible: Callable[[], bool]) -> None:
@@ -122,7 +131,7 @@ class Leadership:
         if not renewing:
             spec |= {
                 "acquireTime": now,
-                "leaseTransitions": self._lease.transitions + 1 if self._lease else 0,
+                "leaseTransitions": self._lease.spec.lease_transitions + 1 if self._lease else 0,
             }
         until = self._clock() + self._seconds * _TRUSTED_PART
         try:
@@ -150,28 +159,22 @@ class Leadership:
         if self._lease is None:
             body = {"metadata": {"name": self._name}, "spec": spec}
             return _lease(await self._api.call("POST", self._path, body, needs="create leases"))
-        body = {"metadata": {"resourceVersion": self._lease.version}, "spec": spec}
+        body = {"metadata": {"resourceVersion": self._lease.metadata.resource_version}, "spec": spec}
         return _lease(await self._api.call("PATCH", f"{self._path}/{self._name}", body, needs="patch leases"))
 
     def _observe(self, changes: Sequence[Change[Lease]]) -> None:
         self._lease = lease = changes[-1][1]
-        if lease is not None and lease.holder == self.identity:
+        if lease is not None and lease.spec.holder_identity == self.identity:
             self._free_at = -math.inf
             return
         # Deleting the Lease frees nothing early, since its holder may not have heard of it.
         if lease is not None:
-            self._free_at = self._clock() + lease.seconds if lease.holder else -math.inf
+            self._free_at = (
+                self._clock() + lease.spec.lease_duration_seconds if lease.spec.holder_identity else -math.inf
+            )
         self._trusted_until = -math.inf
         self._changed.set()
 
 
-def _lease(item: dict[str, Any]) -> Lease:
-    metadata, spec = item["metadata"], item.get("spec", {})
-    return Lease(
-        object_key(metadata["namespace"], metadata["name"]),
-        metadata["uid"],
-        metadata["resourceVersion"],
-        spec.get("holderIdentity", ""),
-        spec.get("leaseDurationSeconds", DEFAULT_LEASE_SECONDS),
-        spec.get("leaseTransitions", 0),
-    )
+def _lease(reply: object) -> Lease:
+    return msgspec.convert(reply, Lease)

@@ -20,6 +20,8 @@ def logs_are_json() -> bool:
 
 
 class _TextFormatter(logging.Formatter):
+    """For people to read."""
+
     def format(self, record: logging.LogRecord) -> str:
         lines = [f"{_time(record)} {record.levelname:<7} {record.getMessage()}"]
         if record.exc_info:
@@ -28,6 +30,8 @@ class _TextFormatter(logging.Formatter):
 
 
 class _JsonFormatter(logging.Formatter):
+    """One object a line, for log collectors."""
+
     def format(self, record: logging.LogRecord) -> str:
         entry = {
             "time": _time(record),

@@ -1,6 +1,6 @@
 """Agents' reports to and from their message."""
 
-from resourcereader.accounting.live_reports import Report
+from resourcereader.model.reports import Report
 from resourcereader.wire.resource_reader_pb2 import NodeReport
 
 

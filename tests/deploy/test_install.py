@@ -18,7 +18,7 @@ from lab.liqo import create_slice, install_liqo_crds, slice_path
 from lab.objects import node, pod
 from lab.processes import free_port, wait_for
 from lab.server import Daemon
-from resourcereader.accounting.live_reports import AGENT_LABEL
+from resourcereader.model.reports import AGENT_LABEL
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.model.objects import EVICTING_TAINT
 from tests.support.agent import batch_cpu, events, terminating

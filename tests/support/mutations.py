@@ -1,6 +1,6 @@
 """Valid samples, damaged in their structure or in their bytes.
 
-Every run tries the same few cases. `FUZZ_EXAMPLES=5000 pytest tests/fuzz` tries that many new ones a test.
+Every run tries the same few cases. `FUZZ_EXAMPLES=5000 pytest -k fuzz` tries that many new ones a test.
 """
 
 import copy

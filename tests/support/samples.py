@@ -1,8 +1,8 @@
 """Valid input that uses every branch of its parser, and input that is built to exhaust one."""
 
 from lab.objects import container, node, pod
-from resourcereader.apis.nodeslo.spec import SPEC
-from resourcereader.documents.shapes import Amount, Boolean, Integer, ListOf, Record, Switches
+from resourcereader.apis.nodeslo.spec import SloSpec
+from resourcereader.documents.schema import schema_of
 from resourcereader_agent.config.volcano import DEFAULTS
 
 ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 30))
@@ -16,26 +16,24 @@ def stored(item, **metadata):
     return item | {"metadata": common | item.get("metadata", {}) | metadata}
 
 
-def _filled(shape):
-    match shape:
-        case Record():
-            paired = {key for pair in shape.pairs for key in pair}
-            return {
-                key: _filled(member)
-                for key, member in shape.fields.items()
-                if key not in paired and key not in ("lsrClass", "lsClass", "systemClass", "cgroupRoot")
-            }
-        case ListOf():
-            return [_filled(shape.member)]
-        case Switches():
-            return {"PLACE_LAG": True}
-        case Integer():
-            return shape.least or 0
-        case Boolean():
-            return True
-        case Amount():
-            return "1G"
-    return ""
+def _filled(schema):
+    """A value for every field of a NodeSLO's schema, but for pairs and for classes that are alike."""
+    left_out = ("lsrClass", "lsClass", "systemClass", "cgroupRoot", "strategy")
+    if "properties" in schema:
+        return {
+            key: _filled(member)
+            for key, member in schema["properties"].items()
+            if key not in left_out and not ("Percent" in key and ("Evict" in key or "catRange" in key))
+        }
+    if "items" in schema:
+        return [_filled(schema["items"])]
+    samples = {
+        "object": {"PLACE_LAG": True},
+        "integer": schema.get("minimum", 0),
+        "boolean": True,
+        None: "1G",
+    }
+    return samples.get(schema.get("type"), "")
 
 
 SELECTOR = {
@@ -81,7 +79,7 @@ _PLACED = {
     "topologySpreadConstraints": [{"whenUnsatisfiable": "DoNotSchedule"}],
 }
 DEPLOYMENT = {"kind": "Deployment", "metadata": {"name": "a"}, "spec": {"template": {"spec": _PLACED}}}
-SLO_SPEC = _filled(SPEC) | {"extensions": {"Object": {"plugin": 1}}}
+SLO_SPEC = _filled(schema_of(SloSpec, for_api_server=True)) | {"extensions": {"Object": {"plugin": 1}}}
 SLICE = stored(
     {
         "spec": {"class": "exact", "consumerClusterID": "rome", "resources": {"cpu": "1"}},

@@ -15,6 +15,8 @@ class EvictionRefusedError(ResourceReaderError):
 
 
 class Actions(Protocol):
+    """The agent's writes. Each is tried once, and raises if it fails; the caller retries."""
+
     async def set_batch(self, amounts: Amounts | None) -> None:
         """Writes the batch resources and marks the node, in one step. None removes both."""
 

@@ -2,10 +2,10 @@
 
 from http import HTTPStatus
 
-from resourcereader.accounting.live_reports import AGENT_LABEL
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.failures import AccessError, StatusError
 from resourcereader.model.errors import UnavailableError
+from resourcereader.model.reports import AGENT_LABEL
 from resourcereader.model.resources import BATCH_OVERLAPS, Amounts, quantity_of
 from resourcereader.runtime.events import Recorder, Subject
 from resourcereader_agent.cluster.actions import EvictionRefusedError
@@ -13,6 +13,8 @@ from resourcereader_agent.model.objects import EVICTING_TAINT, AgentNode, AgentP
 
 
 class KubeActions:
+    """`Actions` on a real API server."""
+
     def __init__(self, api: ApiClient, node_name: str, recorder: Recorder) -> None:
         self._recorder = recorder
         self._api = api

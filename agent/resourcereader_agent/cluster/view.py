@@ -6,13 +6,16 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from resourcereader.apis.nodeslo.defaults import Spec
+from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS, Spec
 from resourcereader.apis.nodeslo.resource import NodeSlo
+from resourcereader.apis.nodeslo.spec import SPEC_TYPES
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.kube.objects.config_maps import ConfigMap
 from resourcereader.model.changes import Change
 from resourcereader.model.errors import InputError
-from resourcereader_agent.config.node_slo import NO_SLO, slo_of
-from resourcereader_agent.config.settings import AgentConfig, config_of
+from resourcereader_agent.config.flags import Flags
+from resourcereader_agent.config.node_slo import slo_of
+from resourcereader_agent.config.settings import Settings, settings_of
 from resourcereader_agent.config.volcano import DEFAULTS, Sections, sections_for
 from resourcereader_agent.model.objects import CONFIG_KEY, CONFIG_MAP, AgentNode, AgentPod
 
@@ -23,31 +26,26 @@ KEEP_DELETED_SLO_SECONDS = 20
 
 
 class NodeView:
-    """`config` stays None, and the agent passive, until all is read and a configuration is valid."""
+    """`settings` stays None, and the agent passive, until all is read and a configuration is valid."""
 
-    def __init__(
-        self, allows: Callable[[str], bool] = lambda _: True, *, standing_down: bool = False
-    ) -> None:
-        """`allows` says whether the flags leave a feature gate open."""
+    def __init__(self, flags: Flags) -> None:
         self.node: AgentNode | None = None
         self.pods: dict[str, AgentPod] = {}
         """By UID. Terminating pods are here, and finished ones are not."""
-        self.config: AgentConfig | None = None
+        self.settings: Settings | None = None
         self.config_error: str | None = None
         self.synced = False
         self.on_node: list[Callable[[], None]] = []
         self.on_pods: list[Callable[[Sequence[Change[AgentPod]]], None]] = []
-        self.on_config: list[Callable[[AgentConfig], None]] = []
+        self.on_config: list[Callable[[Settings], None]] = []
         self.on_config_error: list[Callable[[str], None]] = []
         self._config_map: ConfigMap | None = None
         self._valid_text: str | None = None
         self._sections: Sections | None = None
-        self._warnings: set[str] = set()
         self.slo_errors: dict[str, str] = {}
-        self.standing_down = standing_down
-        """If set, the node is taken for one that has not opted in to anything."""
-        self._allows = allows
-        self._slo = NO_SLO
+        self._flags = flags
+        self._warn, self._complain = LogOnce(log), LogOnce(log, logging.ERROR)
+        self._slo = AGENT_DEFAULTS
         self._slo_warnings: list[str] = []
         self._slo_expiry: asyncio.TimerHandle | None = None
 
@@ -86,16 +84,13 @@ class NodeView:
             )
 
     def set_slo(self, written: Spec) -> None:
-        self._slo_warnings, earlier = [], self.slo_errors
+        self._slo_warnings = []
         self._slo, errors = slo_of(
             written, self._slo, lambda text: self._slo_warnings.append(f"NodeSLO: {text}")
         )
         self.slo_errors = {field: f"NodeSLO: {error}" for field, error in errors.items()}
-        for field, message in self.slo_errors.items():
-            if message != earlier.get(field):
-                log.error("%s. That field is not applied.", message)
-                for listener in self.on_config_error:
-                    listener(message)
+        for field in SPEC_TYPES:
+            self._note_error(field, self.slo_errors.get(field), "That field is not applied.")
         self._configure()
 
     def note_synced(self) -> None:
@@ -106,24 +101,24 @@ class NodeView:
     def _configure(self) -> None:
         if not self.synced or self.node is None:
             return
-        if self.standing_down:
-            self._apply(config_of(DEFAULTS, replace(self.node, labels={}, annotations={}), lambda _: None))
+        if self._flags.stand_down:
+            # The node is taken for one that has not opted in to anything.
+            bare = replace(self.node, labels={}, annotations={})
+            self._apply(settings_of(bare, DEFAULTS, AGENT_DEFAULTS, self._flags, log.warning))
             return
         warnings = list(self._slo_warnings)
         self._read_sections(self.node, warnings.append)
         # With the last valid sections, so that a node can opt out while the ConfigMap is broken.
-        config = config_of(self._sections or DEFAULTS, self.node, warnings.append, self._slo, self._allows)
+        config = settings_of(self.node, self._sections or DEFAULTS, self._slo, self._flags, warnings.append)
         # A start on the defaults would undo what an earlier run applied, or evict by the wrong thresholds.
-        passive = (self._sections is None and config.colocation) or (self.slo_errors and not self.config)
-        for warning in sorted(set(warnings) - self._warnings):
-            log.warning("%s", warning)
-        self._warnings = set(warnings)
+        passive = (self._sections is None and config.colocation) or (self.slo_errors and not self.settings)
+        self._warn.only(warnings)
         if not passive:
             self._apply(config)
 
-    def _apply(self, config: AgentConfig) -> None:
-        if config != self.config:
-            self.config = config
+    def _apply(self, config: Settings) -> None:
+        if config != self.settings:
+            self.settings = config
             log.info("configured: %s", _summary(config))
             for listener in self.on_config:
                 listener(config)
@@ -140,19 +135,19 @@ class NodeView:
                 # The node's labels may have come to select another of its entries.
                 with suppress(InputError):
                     self._sections = sections_for(self._valid_text, node.labels, warn)
-            message = f"ConfigMap {CONFIG_MAP}: {CONFIG_KEY}: {error}"
-            if message != self.config_error:
-                self.config_error = message
-                log.error(
-                    "%s. %s",
-                    message,
-                    "The last valid one stays." if self._sections else "The agent is passive.",
-                )
-                for listener in self.on_config_error:
-                    listener(message)
+            self.config_error = f"ConfigMap {CONFIG_MAP}: {CONFIG_KEY}: {error}"
+        outcome = "The last valid one stays." if self._sections else "The agent is passive."
+        self._note_error(CONFIG_MAP, self.config_error, outcome)
+
+    def _note_error(self, source: str, message: str | None, outcome: str) -> None:
+        if message is None:
+            self._complain.over(source)
+        elif self._complain(f"{message}. {outcome}", source):
+            for listener in self.on_config_error:
+                listener(message)
 
 
-def _summary(config: AgentConfig) -> str:
+def _summary(config: Settings) -> str:
     if not config.opted_in:
         return "the node has not opted in to lending"
     lent = " and ".join(sorted(config.lent_resources)) if config.lending else ""

@@ -22,6 +22,8 @@ LOOK_AGAIN_SECONDS = 10
 
 
 class Watches:
+    """The agent's four informers. It goes on without the NodeSLO's if that kind is missing or forbidden."""
+
     def __init__(self, api: ApiClient, view: NodeView, node_name: str, namespace: str) -> None:
         self._view = view
         self._node_name = node_name

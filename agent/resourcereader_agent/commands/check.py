@@ -1,3 +1,5 @@
+"""The `agent-check` command."""
+
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path

@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from resourcereader.cli.options import SECONDS, Command, together
-from resourcereader.documents.fields import as_boolean, suggestion
+from resourcereader.documents.complaints import suggestion
+from resourcereader.documents.values import as_boolean
 from resourcereader.model.errors import InputError
 from resourcereader.model.text import quoted
 from resourcereader_agent.config.flags import GATES, QosOptions

@@ -1,3 +1,5 @@
+"""The `agent-restore` command."""
+
 from pathlib import Path
 
 import click

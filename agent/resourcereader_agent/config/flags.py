@@ -42,12 +42,7 @@ class QosOptions:
     """The values of the extensions' own flags, by parameter name."""
 
     def allows(self, gate: str) -> bool:
-        """A feature that the NodeSLO enables needs no gate, but a closed one or an interval of 0 stops it."""
-        if gate.endswith("Evict"):
-            interval = (
-                self.memory_evict_interval_seconds if "Memory" in gate else self.cpu_evict_interval_seconds
-            )
-            return interval > 0 and self.feature_gates.get(gate, True)
+        """A feature that the NodeSLO enables needs no gate, but a closed one stops it."""
         return self.feature_gates.get(gate, True)
 
     def opens(self, gate: str) -> bool:

@@ -1,0 +1,1 @@
+"""Puts the parts together into the running agent, with its readiness and its metrics."""

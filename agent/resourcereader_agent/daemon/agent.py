@@ -7,24 +7,23 @@ from dataclasses import dataclass, field
 
 from resourcereader.concurrency.tasks import running
 from resourcereader.model.errors import UnavailableError
-from resourcereader.model.resources import CPU, MEMORY
 from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
 from resourcereader.runtime.plugins import load_plugins
 from resourcereader_agent.cluster.actions import Actions
 from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.config.flags import Flags
-from resourcereader_agent.config.settings import AgentConfig
+from resourcereader_agent.config.settings import Settings
 from resourcereader_agent.eviction.evictor import Evictor
 from resourcereader_agent.eviction.on_pressure import Eviction
 from resourcereader_agent.host.layout import Host
 from resourcereader_agent.lending.node_writer import NodeWriter
 from resourcereader_agent.lending.oversubscription import OverSubscription
-from resourcereader_agent.lending.pressure import MEMORY_SECONDS, Pressure
 from resourcereader_agent.lending.pressure_probe import PressureProbe
 from resourcereader_agent.lending.resources_probe import ResourcesProbe
 from resourcereader_agent.model.events import NODE_RESOURCES_SYNC, NODE_UTILIZATION_SYNC, PODS_SYNC
 from resourcereader_agent.model.objects import AgentNode
+from resourcereader_agent.model.state import State, StateMachine
 from resourcereader_agent.plugins.built_in import built_in_factories
 from resourcereader_agent.plugins.context import ENTRY_POINTS, PluginContext
 from resourcereader_agent.plugins.extensions import QosPlugins
@@ -54,36 +53,34 @@ class AgentOptions:
 
 
 class Agent:
-    def __init__(self, settings: AgentOptions, actions: Actions) -> None:
-        self.view = view = NodeView(settings.flags.qos.allows, standing_down=settings.flags.stand_down)
-        self.sampler = sampler = Sampler(view, settings.host)
-        self.pressure = pressure = Pressure(
-            {CPU: settings.flags.cpu_pressure_seconds, MEMORY: MEMORY_SECONDS}
-        )
-        self.evictor = Evictor(view, actions, give_grace=settings.flags.qos.only_evict_by_api)
+    """All the parts, made and connected. Whoever runs it fills `view`."""
+
+    def __init__(self, options: AgentOptions, actions: Actions) -> None:
+        self.view = view = NodeView(options.flags)
+        self.sampler = sampler = Sampler(view, options.host)
+        self.machine = machine = StateMachine(standing_down=options.flags.stand_down)
+        self.evictor = Evictor(view, actions, give_grace=options.flags.qos.only_evict_by_api)
         self.writer = writer = NodeWriter(view, actions)
-        servers = () if settings.dry_run else settings.servers
-        self.publisher = Publisher(servers, token_file=settings.token_file, tls=settings.tls)
-        self.queues = EventQueues(settings.flags.supports)
-        self._settings = settings
+        servers = () if options.dry_run else options.servers
+        self.publisher = Publisher(servers, token_file=options.token_file, tls=options.tls)
+        self.queues = EventQueues(options.flags.supports)
+        self._options = options
         self._actions = actions
-        self.qos = self._qos_manager(settings)
+        self.qos = self._qos_manager(options)
 
         # Probes wake in this order, so the tick that finds pressure also withdraws the loan.
         utilization, resources, pods = map(
             self.queues.queue, (NODE_UTILIZATION_SYNC, NODE_RESOURCES_SYNC, PODS_SYNC)
         )
-        utilization.add_probe(PressureProbe(view, sampler, pressure, writer, utilization))
-        utilization.add_handler(Eviction(view, sampler.cache, pressure, self.qos.context.relief))
-        self.resources = resources.add_probe(
-            ResourcesProbe(view, sampler, pressure, resources, ratio=settings.flags.oversubscription_ratio)
-        )
-        resources.add_handler(OverSubscription(settings.node_name, view, writer, self.publisher))
+        utilization.add_probe(PressureProbe(view, sampler, machine, writer, utilization.put))
+        utilization.add_handler(Eviction(view, sampler.cache, machine, self.qos.context.relief))
+        self.resources = resources.add_probe(ResourcesProbe(view, sampler, machine, resources.put))
+        resources.add_handler(OverSubscription(options.node_name, view, writer, self.publisher))
         pods.add_probe(PodProbe(view, pods))
         load_plugins(
             ENTRY_POINTS,
             PluginContext(
-                node_name=settings.node_name, dry_run=settings.dry_run, _queues=self.queues, _sampler=sampler
+                node_name=options.node_name, dry_run=options.dry_run, _queues=self.queues, _sampler=sampler
             ),
         )
         view.on_config.append(self._apply)
@@ -101,10 +98,10 @@ class Agent:
         if not view.synced:
             return "the node, its pods and the ConfigMap have not been read yet"
         if view.node is None:
-            return f"there is no node {self._settings.node_name}; check --node-name"
-        if view.config is None:
+            return f"there is no node {self._options.node_name}; check --node-name"
+        if view.settings is None:
             return view.config_error or "; ".join(view.slo_errors.values())
-        if view.standing_down:
+        if self.machine.state is State.STANDING_DOWN:
             return self._left_to_undo(view.node)
         return (
             None
@@ -121,34 +118,32 @@ class Agent:
             return str(error)
         return f"not restored yet: the files of {', '.join(holders)}" if holders else None
 
-    def _qos_manager(self, settings: AgentOptions) -> QosManager:
+    def _qos_manager(self, options: AgentOptions) -> QosManager:
         context = StrategyContext(
-            settings.flags.qos,
+            options.flags.qos,
             view=self.view,
             sampler=self.sampler,
-            pressure=self.pressure,
+            machine=self.machine,
             evictor=self.evictor,
-            host=settings.host,
-            state_dir=settings.host.state_dir,
-            dry_run=settings.dry_run,
+            host=options.host,
+            dry_run=options.dry_run,
             figure_is_real=lambda resource: self.resources.figure_is_real(resource),
-            admits=settings.flags.supports,
-            grey_controls=settings.qos_plugins.grey_controls,
+            grey_controls=options.qos_plugins.grey_controls,
         )
         factories, off = built_in_factories(), set()
-        for name, extension in settings.qos_plugins.extensions.items():
+        for name, extension in options.qos_plugins.extensions.items():
             if factories.setdefault(name, extension.factory) is not extension.factory:
                 log.error("the extension %s has a built-in strategy's name; going on without it", name)
-            elif not settings.flags.qos.qos_extension_plugins.get(name, extension.on_by_default):
+            elif not options.flags.qos.qos_extension_plugins.get(name, extension.on_by_default):
                 off.add(name)
         return QosManager(
-            settings.flags.qos,
+            options.flags.qos,
             context,
             factories,
-            switched_off=frozenset(factories if settings.flags.stand_down else off),
+            switched_off=frozenset(factories if options.flags.stand_down else off),
         )
 
-    def _apply(self, config: AgentConfig) -> None:
+    def _apply(self, config: Settings) -> None:
         self.queues.refresh(config)
         if config.colocation and self.view.node and not (self.view.config_error or self.view.slo_errors):
             self._actions.record(

@@ -9,6 +9,7 @@ from resourcereader.concurrency.workqueue import WorkQueue
 from resourcereader.model.resources import CPU, MEMORY
 from resourcereader.runtime.metrics import family, queue_metrics
 from resourcereader_agent.daemon.agent import Agent
+from resourcereader_agent.model.state import State
 from resourcereader_agent.plugins.strategy_runner import QosManager
 from resourcereader_agent.usage.metric_cache import NODE, OWNERS
 
@@ -28,7 +29,9 @@ def agent_metrics(agent: Agent) -> Iterator[Metric]:
     ]
     yield family("agent_loan", "What the node can lend, in cores or bytes.", ["resource"], lent)
     yield family("agent_usage", "In cores or bytes. Absent while stale.", ["of", "resource"], usage)
-    yield family("agent_withdrawn", "1 from pressure until recovery.", [], [(agent.pressure.withdrawn,)])
+    yield family("agent_withdrawn", "1 from pressure until recovery.", [], [(agent.machine.is_withdrawn,)])
+    states = [(state.value, state is agent.machine.state) for state in State]
+    yield family("agent_state", "1 for the state that the agent is in.", ["state"], states)
     yield family(
         "agent_evictions_total", "Attempts that had an answer.", ["outcome"], agent.evictor.outcomes.items()
     )

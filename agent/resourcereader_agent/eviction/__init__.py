@@ -1,0 +1,4 @@
+"""Ending pods: how much must be freed (`shortages`), who goes first (`victims`), and the call (`evictor`).
+
+Which rules are in force is in `config/eviction_rules.py`, and who may be taken at all in `model/roles.py`.
+"""

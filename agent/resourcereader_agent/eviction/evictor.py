@@ -11,7 +11,9 @@ from resourcereader.kube.failures import StatusError
 from resourcereader.model.changes import Change
 from resourcereader_agent.cluster.actions import Actions, EvictionRefusedError
 from resourcereader_agent.cluster.view import NodeView
+from resourcereader_agent.model.eviction_rule import EvictionRule
 from resourcereader_agent.model.objects import AgentPod
+from resourcereader_agent.model.roles import may_be_evicted
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +24,8 @@ KILL_SECONDS = 5
 
 
 class Evictor:
+    """Calls the Eviction API. It remembers who is leaving or was refused, so that none is asked twice."""
+
     def __init__(self, view: NodeView, actions: Actions, *, give_grace: bool = True) -> None:
         self.outcomes: Counter[str] = Counter({"evicted": 0, "refused": 0})
         self._actions = actions
@@ -78,16 +82,10 @@ class Evictor:
         if pod.uid in self._view.pods:
             deadlines[pod.uid] = self._clock() + seconds
 
-    def may_evict(self, pod: AgentPod) -> bool:
-        spared = (
-            pod.is_critical
-            or pod.deleted_by is not None
-            or pod.uid in self._grace_ends
-            or self.is_leaving(pod)
-        )
-        return (
-            not spared and pod.uid in self._view.pods and self._clock() >= self._refused_until.get(pod.uid, 0)
-        )
+    def may_evict(self, pod: AgentPod, rule: EvictionRule | None = None) -> bool:
+        asked = pod.uid in self._grace_ends or self.is_leaving(pod)
+        refused = self._clock() < self._refused_until.get(pod.uid, 0)
+        return pod.uid in self._view.pods and may_be_evicted(pod, rule) and not (asked or refused)
 
     def _forget(self, changes: Sequence[Change[AgentPod]]) -> None:
         for old, new in changes:

@@ -1,56 +1,40 @@
 """Answers pressure by evicting borrowers."""
 
-from resourcereader.model.resources import CPU, MEMORY
 from resourcereader_agent.cluster.view import NodeView
-from resourcereader_agent.config.settings import AgentConfig
-from resourcereader_agent.eviction.victims import Candidate, Relief, Shortage
-from resourcereader_agent.lending.pressure import Pressure, level
+from resourcereader_agent.config.settings import Settings
+from resourcereader_agent.eviction.shortages import Shortage, over_watermark
+from resourcereader_agent.eviction.victims import Relief
 from resourcereader_agent.model.events import NodePressureEvent
+from resourcereader_agent.model.eviction_rule import EvictionRule, Measure
+from resourcereader_agent.model.state import StateMachine
 from resourcereader_agent.usage.metric_cache import NODE, MetricCache
-
-# Aims below the trigger, so that one spike causes one round.
-AIM_BELOW_POINTS = 2
-# Evicting a pod that uses less than this would free nothing.
-_NEGLIGIBLE = {CPU: 10, MEMORY: 1 << 20}
-
-
-def excess(usage: int, allocatable: int, high_watermark: int) -> int:
-    return usage - allocatable * (high_watermark - AIM_BELOW_POINTS) // 100
 
 
 class Eviction:
+    """The handler that applies the watermark rules, on each tick of sustained pressure."""
+
     name = "Eviction"
 
-    def __init__(self, view: NodeView, usage: MetricCache, pressure: Pressure, relief: Relief) -> None:
+    def __init__(self, view: NodeView, usage: MetricCache, machine: StateMachine, relief: Relief) -> None:
         self.active = False
         self._view = view
         self._usage = usage
-        self._pressure = pressure
+        self._machine = machine
         self._relief = relief
+        self._rules: dict[str, EvictionRule] = {}
 
-    def refresh(self, config: AgentConfig) -> None:
-        self.active = config.opted_in
+    def refresh(self, config: Settings) -> None:
+        self._rules = {
+            rule.resource: rule for rule in config.evictions.rules if rule.measure is Measure.WATERMARK
+        }
+        self.active = bool(self._rules)
 
     async def handle(self, event: NodePressureEvent) -> None:
-        await self._relief.relieve(lambda: self._shortage(event.resource))
+        if rule := self._rules.get(event.resource):
+            await self._relief.relieve(rule, self._shortage)
 
-    def _shortage(self, resource: str) -> Shortage | None:
-        node, config, usage = self._view.node, self._view.config, level(self._usage, NODE, resource)
-        if usage is None or node is None or config is None or resource not in self._pressure.pressed:
+    def _shortage(self, rule: EvictionRule) -> Shortage | None:
+        node, used = self._view.node, self._usage.level(NODE, rule.resource)
+        if used is None or node is None or rule.resource not in self._machine.evicts_for:
             return None
-        allocatable, marks = node.allocatable.get(resource, 0), config.watermarks[resource]
-        if marks.from_node_slo:
-            # That threshold comes with a strategy of its own.
-            return None
-        percent = usage * 100 // max(allocatable, 1)
-        return Shortage(
-            resource=resource,
-            amount=excess(usage, allocatable, marks.high),
-            cause=f"the node's {resource} is at {percent}%, over the watermark of {marks.high}%",
-            candidates=[
-                Candidate(pod, used, (pod.priority,), used)
-                for uid, pod in self._view.pods.items()
-                if pod.is_borrower
-                and (used := level(self._usage, uid, resource) or 0) >= _NEGLIGIBLE[resource]
-            ],
-        )
+        return over_watermark(rule, used, node.allocatable.get(rule.resource, 0))

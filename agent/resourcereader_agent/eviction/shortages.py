@@ -1,8 +1,13 @@
-"""How much an eviction must free."""
+"""How much an eviction must free, under each kind of rule. Amounts are millicores or bytes."""
 
 from typing import NamedTuple
 
-from resourcereader_agent.config.eviction_rules import Band
+from resourcereader_agent.model.eviction_rule import Band, EvictionRule
+
+
+class Shortage(NamedTuple):
+    amount: int
+    cause: str
 
 
 class BorrowedCpu(NamedTuple):
@@ -11,6 +16,18 @@ class BorrowedCpu(NamedTuple):
     request: int
     limit: int
     used: int
+
+
+def over_watermark(rule: EvictionRule, used: int, allocatable: int) -> Shortage:
+    percent = used * 100 // max(allocatable, 1)
+    cause = f"the node's {rule.resource} is at {percent}%, over the watermark of {rule.band.start}%"
+    return Shortage(used - allocatable * rule.band.aim // 100, cause)
+
+
+def over_threshold(rule: EvictionRule, used: int, capacity: int) -> Shortage:
+    percent = used * 100 // max(capacity, 1)
+    cause = f"{rule.name}: the node's {rule.resource} is at {percent}%, over {rule.band.start}%"
+    return Shortage(usage_to_release(used, capacity, rule.band), cause)
 
 
 def usage_to_release(used: int, capacity: int, band: Band) -> int:

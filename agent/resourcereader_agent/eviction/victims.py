@@ -1,13 +1,16 @@
 """The one choice of whom to evict, for every kind of shortage."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from resourcereader.model.resources import CPU, MEMORY
+from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.eviction.evictor import Evictor
+from resourcereader_agent.eviction.shortages import Shortage
+from resourcereader_agent.model.eviction_rule import EvictionRule, Measure
 from resourcereader_agent.model.objects import AgentPod
+from resourcereader_agent.model.roles import counts_for
 from resourcereader_agent.usage.sampler import Sampler
 
 MEMORY_GRACE_SECONDS = 15
@@ -15,6 +18,8 @@ MEMORY_GRACE_SECONDS = 15
 _WORTH_WAITING_SECONDS = {CPU: math.inf, MEMORY: 60}
 # The node's figures fall a little after a pod's do, so a leaving pod counts at its recent peak.
 _SETTLE_SECONDS = 3
+# Under a watermark, evicting a pod that uses less than this would free nothing.
+_NEGLIGIBLE = {CPU: 10, MEMORY: 1 << 20}
 
 
 class Candidate(NamedTuple):
@@ -25,15 +30,17 @@ class Candidate(NamedTuple):
     """Orders pods of one priority."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Shortage:
-    resource: str
-    amount: int
-    """In millicores or bytes."""
-    cause: str
-    candidates: list[Candidate]
-    leaving_requests: int | None = None
-    """If the amount is of requests and not of usage: those of the pods that are already leaving."""
+def candidate(pod: AgentPod, rule: EvictionRule, used: int | None) -> Candidate | None:
+    """None if evicting the pod would not help. `used` is None for one that is not measured."""
+    priority = (pod.priority,) if rule.up_to_priority is None else (pod.role.priority, pod.role.sub_priority)
+    request = pod.requests.get(rule.requested)
+    if rule.measure is Measure.STARVATION:
+        return Candidate(pod, request, priority, (used or 0) / request) if request else None
+    # An unmeasured pod frees nothing, so without this a gap in measuring would take every one.
+    if used is None or (rule.measure is Measure.WATERMARK and used < _NEGLIGIBLE[rule.resource]):
+        return None
+    frees = request if rule.requested else used
+    return None if frees is None else Candidate(pod, frees, priority, frees)
 
 
 def first_victim(candidates: Iterable[Candidate]) -> Candidate | None:
@@ -46,31 +53,43 @@ def first_victim(candidates: Iterable[Candidate]) -> Candidate | None:
 class Relief:
     """Pods that are leaving count as freed, whoever ended them. So one spike is answered once."""
 
-    def __init__(self, sampler: Sampler, evictor: Evictor) -> None:
+    def __init__(self, view: NodeView, sampler: Sampler, evictor: Evictor) -> None:
+        self._view = view
         self._sampler = sampler
         self._evictor = evictor
 
-    async def relieve(self, assess: Callable[[], Shortage | None]) -> bool:
+    async def relieve(self, rule: EvictionRule, assess: Callable[[EvictionRule], Shortage | None]) -> bool:
         """Looks again before each victim, since an eviction takes time. True if there was one."""
-        evicted = False
-        while shortage := assess():
-            resource, needed = shortage.resource, shortage.amount - self._being_freed(shortage)
-            victim = first_victim(each for each in shortage.candidates if self._evictor.may_evict(each.pod))
-            if needed <= 0 or victim is None:
+        evicted, resource = False, rule.resource
+        while self._is_in_force(rule) and (shortage := assess(rule)) and shortage.amount > 0:
+            needed = shortage.amount - self._being_freed(rule)
+            if needed <= 0 or (victim := first_victim(self._candidates(rule))) is None:
                 break
-            verb = "uses" if shortage.leaving_requests is None else "requests"
             reason = (
                 f"{shortage.cause}; {_shown(resource, needed)} must be freed, "
-                f"and this pod {verb} {_shown(resource, victim.frees)}"
+                f"and this pod {'requests' if rule.requested else 'uses'} {_shown(resource, victim.frees)}"
             )
             longest = MEMORY_GRACE_SECONDS if resource == MEMORY else None
             evicted |= await self._evictor.evict(victim.pod, reason, longest_grace=longest)
         return evicted
 
-    def _being_freed(self, shortage: Shortage) -> int:
-        resource, is_leaving = shortage.resource, self._evictor.is_leaving
-        if shortage.leaving_requests is not None:
-            return shortage.leaving_requests
+    def _is_in_force(self, rule: EvictionRule) -> bool:
+        return self._view.settings is not None and rule in self._view.settings.evictions.rules
+
+    def _candidates(self, rule: EvictionRule) -> Iterator[Candidate]:
+        for pod in self._view.pods.values():
+            if self._evictor.may_evict(pod, rule) and (found := candidate(pod, rule, self._used(pod, rule))):
+                yield found
+
+    def _used(self, pod: AgentPod, rule: EvictionRule) -> int | None:
+        if rule.measure is Measure.WATERMARK:
+            return self._sampler.cache.level(pod.uid, rule.resource)
+        return usage.of(rule.resource) if (usage := self._sampler.cache.latest(pod.uid)) else None
+
+    def _being_freed(self, rule: EvictionRule) -> int:
+        resource, is_leaving = rule.resource, self._evictor.is_leaving
+        if rule.requested:
+            return requested_under(rule, filter(is_leaving, self._view.pods.values()))
         return sum(
             max(
                 (sample.of(resource) for sample in self._sampler.cache.window(uid, _SETTLE_SECONDS)),
@@ -79,6 +98,10 @@ class Relief:
             for uid, each in self._sampler.pods.items()
             if each.gone_at or is_leaving(each.pod, within=_WORTH_WAITING_SECONDS[resource])
         )
+
+
+def requested_under(rule: EvictionRule, pods: Iterable[AgentPod]) -> int:
+    return sum(pod.requests.get(rule.requested, 0) for pod in pods if counts_for(pod, rule))
 
 
 def _shown(resource: str, units: int) -> str:

@@ -8,6 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from resourcereader.concurrency.log_once import LogOnce
+from resourcereader_agent.config.flags import QosOptions
 from resourcereader_agent.executor.batch import Batch, Outcome, original_of
 from resourcereader_agent.executor.formats import Value
 from resourcereader_agent.executor.journal import Journal
@@ -17,7 +19,7 @@ from resourcereader_agent.executor.updates import Update
 
 log = logging.getLogger(__name__)
 
-DEFAULT_RECHECK_SECONDS = 60
+
 _MISSING_SECONDS = 5
 
 
@@ -27,17 +29,18 @@ class _Hold:
     check_at: float = -math.inf
     leaving: bool = False
     """No longer wanted, but not restored yet."""
-    failure: str = ""
 
 
 class Executor:
+    """The only writer of kernel files. Each write is in the journal before it is made."""
+
     def __init__(
         self,
         files: KernelFiles,
         journal: Journal,
         *,
         clock: Callable[[], float],
-        recheck_seconds: float = DEFAULT_RECHECK_SECONDS,
+        recheck_seconds: float = QosOptions.resource_force_update_seconds,
         on_unsupported: Callable[[str, str], None] = lambda _what, _why: None,
     ) -> None:
         self.files = files
@@ -45,6 +48,7 @@ class Executor:
         self.writes: Counter[str] = Counter()
         self.failures: Counter[str] = Counter()
         """Both by strategy."""
+        self._warn = LogOnce(log)
         self._clock = clock
         self._recheck_seconds = recheck_seconds
         self._on_unsupported = on_unsupported
@@ -120,18 +124,17 @@ class Executor:
             batch.restore(target, "restoring, as it is no longer wanted")
         outcome = batch.carry_out()
         self.writes += outcome.writes
-        self._report(strategy, outcome)
+        self._report(strategy, outcome, {*leaving, *(Target(each.file, each.folder) for each in due)})
         for update in due:
             target = Target(update.file, update.folder)
             hold = holds[target]
             hold.value, hold.check_at = update.value, self._next_check(target, outcome)
-            hold.failure = outcome.failed.get(target, "")
         for target in leaving:
             del holds[target]
         # What is still on record, or was changed to make way for something else, is restored when it can be.
         for target in outcome.recorded | outcome.failed.keys():
             if target in self.journal.entries and not any(target in each for each in self._holds.values()):
-                holds[target] = _Hold(leaving=True, failure=outcome.failed.get(target, ""))
+                holds[target] = _Hold(leaving=True)
 
     def _next_check(self, target: Target, outcome: Outcome) -> float:
         if target in outcome.failed:
@@ -141,12 +144,14 @@ class Executor:
         # Spread out, and early enough that the next round still falls within the limit.
         return self._clock() + self._recheck_seconds * random.uniform(0.5, 0.9)
 
-    def _report(self, strategy: str, outcome: Outcome) -> None:
-        holds = self._holds[strategy]
+    def _report(self, strategy: str, outcome: Outcome, tried: set[Target]) -> None:
+        for target in tried - outcome.failed.keys():
+            self._warn.over(target)
         for target, cause in outcome.failed.items():
             self.failures[strategy] += 1
-            if target not in holds or holds[target].failure != cause:
-                log.warning("%s: cannot write %s of %r: %s; trying again", strategy, *target, cause)
+            self._warn(
+                f"{strategy}: cannot write {target.file} of {target.folder!r}: {cause}; trying again", target
+            )
         for target in outcome.missing:
             file, path = FILES[target.file], self.files.path(target)
             if not isinstance(file, CgroupFile):

@@ -4,7 +4,7 @@ import math
 import mmap
 from collections.abc import Set
 
-from resourcereader_agent.host.cpu_lists import format_cpus, parse_cpus
+from resourcereader_agent.model.cpu_lists import format_cpus, parse_cpus
 
 Value = int | str | Set[int] | None
 """None is no limit."""
@@ -38,6 +38,8 @@ class Restriction(Format):
 
 
 class Shares(Format):
+    """A CPU weight, given in v1's shares and converted for v2."""
+
     def render(self, value: Value, *, v2: bool) -> str:
         shares = min(max(int(str(value)), MIN_SHARES), MAX_SHARES)
         return str(1 + (shares - MIN_SHARES) * 9999 // (MAX_SHARES - MIN_SHARES) if v2 else shares)
@@ -58,6 +60,8 @@ class Limit(Format):
 
 
 class Bytes(Limit):
+    """A memory limit, which the kernel rounds down to whole pages."""
+
     def render(self, value: Value, *, v2: bool) -> str:
         return super().render(None if isinstance(value, int) and value >= _NO_LIMIT_BYTES else value, v2=v2)
 
@@ -80,6 +84,8 @@ class CpuList(Format):
 
 
 class Word(Format):
+    """Text that is compared as it is."""
+
     def meaning(self, text: str) -> object:
         return text
 

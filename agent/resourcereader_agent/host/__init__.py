@@ -1,1 +1,4 @@
-"""Reading the node: procfs, cgroups and the kubelet's state."""
+"""Reading the node: procfs, cgroups, the CPU topology and the kubelet's state.
+
+Where a file is and what it means belongs here. Writing one belongs in `executor/`.
+"""

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from resourcereader_agent.host.cpu_lists import Cpus, parse_cpus
 from resourcereader_agent.host.open_file import OpenFile, read_if_present
+from resourcereader_agent.model.cpu_lists import Cpus, parse_cpus
 from resourcereader_agent.model.objects import AgentPod
 
 _CLASS_FOLDERS = {"Guaranteed": (), "Burstable": ("burstable",), "BestEffort": ("besteffort",)}
@@ -66,6 +66,8 @@ V2 = Version(
 
 
 class Cgroup:
+    """One cgroup's usage counters, with their files kept open."""
+
     def __init__(self, version: Version, folder: str, cpu: Path, memory: Path) -> None:
         self.folder = folder
         self._version = version

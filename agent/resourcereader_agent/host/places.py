@@ -27,6 +27,8 @@ class _Found(NamedTuple):
 
 
 class Places:
+    """Searches again when a pod changes, and now and then while one of its cgroups is missing."""
+
     def __init__(self, cgroups: Cgroups, clock: Callable[[], float]) -> None:
         self._cgroups = cgroups
         self._clock = clock

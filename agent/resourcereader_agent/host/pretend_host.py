@@ -8,6 +8,8 @@ _TICKS_PER_SECOND = 100
 
 
 class PretendHost:
+    """Moves the counters in its files as `loads` says. For the demo and for tests."""
+
     def __init__(self, root: Path, *, cores: int, memory_bytes: int) -> None:
         self.root = root
         self.loads: dict[str, tuple[int, int]] = {}

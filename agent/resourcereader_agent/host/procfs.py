@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from resourcereader_agent.host.cpu_lists import parse_cpus
 from resourcereader_agent.host.open_file import OpenFile
+from resourcereader_agent.model.cpu_lists import parse_cpus
 
 _TICK_NANOS = 10**9 // os.sysconf("SC_CLK_TCK")
 _MEMORY = re.compile(rb"MemTotal: +(\d+) kB.*?MemAvailable: +(\d+) kB", re.DOTALL)

@@ -12,7 +12,7 @@ RESCTRL_ROOT = "sys/fs/resctrl"
 
 
 class NoResctrlError(ResourceReaderError):
-    pass
+    """The CPU has no cache allocation, or its file system is not mounted."""
 
 
 class Hardware(NamedTuple):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from resourcereader_agent.host.cpu_lists import parse_cpus
+from resourcereader_agent.model.cpu_lists import parse_cpus
 
 
 class Cpu(NamedTuple):

@@ -1,9 +1,9 @@
 """Hands the loan to node status and to the servers, in the safe order."""
 
-from resourcereader.accounting.live_reports import Report
+from resourcereader.model.reports import Report
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, BATCH_OVERLAPS
 from resourcereader_agent.cluster.view import NodeView
-from resourcereader_agent.config.settings import AgentConfig
+from resourcereader_agent.config.settings import Settings
 from resourcereader_agent.lending.node_writer import NodeWriter
 from resourcereader_agent.model.events import NodeResourcesEvent
 from resourcereader_clients.rpc.publisher import Publisher
@@ -23,7 +23,7 @@ class OverSubscription:
         self._loan: NodeResourcesEvent | None = None
         writer.on_shown = self._publish
 
-    def refresh(self, config: AgentConfig) -> None:
+    def refresh(self, config: Settings) -> None:
         was_active, self.active = self.active, config.lending
         if self.active:
             return

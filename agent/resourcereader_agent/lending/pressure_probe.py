@@ -1,82 +1,74 @@
-"""Watches for pressure, and keeps the node's taint in step with it."""
+"""Feeds the state machine, and keeps the node's taint in step with it."""
 
 import asyncio
 import logging
 import time
+from collections.abc import Callable, Mapping
 
 from resourcereader_agent.cluster.view import NodeView
-from resourcereader_agent.config.settings import RESOURCES, AgentConfig
+from resourcereader_agent.config.settings import RESOURCES, Settings
 from resourcereader_agent.lending.node_writer import NodeWriter
-from resourcereader_agent.lending.pressure import Pressure, level
-from resourcereader_agent.model.events import NodePressureEvent
+from resourcereader_agent.model.events import Event, NodePressureEvent
 from resourcereader_agent.model.objects import AgentNode
-from resourcereader_agent.plugins.queues import EventQueue
-from resourcereader_agent.usage.metric_cache import NODE
+from resourcereader_agent.model.pressure import Watermarks
+from resourcereader_agent.model.state import State, StateMachine
+from resourcereader_agent.usage.metric_cache import NODE, OWNERS
 from resourcereader_agent.usage.sampler import Sampler
 
 log = logging.getLogger(__name__)
 
 
 class PressureProbe:
+    """Ticks with the sampler, and sends a `NodePressureEvent` on each tick on which borrowers must go."""
+
     name = "NodePressureProbe"
 
     def __init__(
-        self, view: NodeView, sampler: Sampler, pressure: Pressure, writer: NodeWriter, queue: EventQueue
+        self,
+        view: NodeView,
+        sampler: Sampler,
+        machine: StateMachine,
+        writer: NodeWriter,
+        put: Callable[[Event], None],
     ) -> None:
         self._view = view
         self._sampler = sampler
-        self._pressure = pressure
+        self._machine = machine
         self._writer = writer
-        self._queue = queue
-        self._guarding = False
-        self._ticks_withdrawn = 0
+        self._put = put
 
-    def refresh(self, config: AgentConfig) -> None:
-        """Detection carries on through a refresh."""
-        node = self._view.node
-        if config.opted_in and not self._guarding:
-            # The taint is how an earlier run of the agent says that the node has not recovered yet.
-            self._pressure.withdrawn = bool(node and node.tainted)
-        if not config.opted_in:
-            self._pressure.reset()
-            if self._guarding or self._view.standing_down or (node and node.marked):
-                self._writer.want_taint(False)
-        self._guarding = config.opted_in
+    def refresh(self, config: Settings) -> None:
+        machine, node = self._machine, self._view.node
+        taint_is_ours = machine.guard or machine.state is State.STANDING_DOWN or (node and node.marked)
+        if taint_is_ours and not config.opted_in:
+            self._writer.want_taint(False)
+        machine.configure(config.guard, lends=config.lending, tainted=bool(node and node.tainted))
 
     async def run(self) -> None:
         while True:
             await self._sampler.next_tick()
-            if self._guarding and self._view.config and self._view.node:
-                self._evaluate(self._view.config, self._view.node)
+            if self._machine.guard and self._view.node:
+                self._evaluate(self._machine.guard.watermarks, self._view.node)
 
-    def _evaluate(self, config: AgentConfig, node: AgentNode) -> None:
-        pressure, percents = self._pressure, self._percents(config, node)
-        was_withdrawn = pressure.withdrawn
-        pressure.observe(asyncio.get_running_loop().time(), percents, config.watermarks)
-        if percents and pressure.withdrawn != was_withdrawn:
-            marks = config.watermarks
+    def _evaluate(self, marks: Mapping[str, Watermarks], node: AgentNode) -> None:
+        machine, percents = self._machine, self._percents(marks, node)
+        was_withdrawn, owners = machine.is_withdrawn, self._sampler.cache.latest(OWNERS)
+        machine.tick(asyncio.get_running_loop().time(), percents, sees_owners=owners is not None)
+        if percents and machine.is_withdrawn != was_withdrawn:
             figures = ", ".join(
                 f"{name} {percent}% (watermarks {marks[name].low}%-{marks[name].high}%)"
                 for name, percent in percents.items()
             )
-            what = (
-                f"sustained {' and '.join(pressure.pressed)} pressure, withdrawing the loan"
-                if pressure.withdrawn
-                else "recovered"
-            )
-            log.warning("%s: %s", what, figures)
-        # One tick withdraws the loan, the next taints the node, and evictions begin on the third.
-        self._ticks_withdrawn = self._ticks_withdrawn + 1 if pressure.withdrawn else 0
-        self._writer.want_taint(was_withdrawn and pressure.withdrawn and self._has_borrowers())
-        pressure.doors_shut = self._ticks_withdrawn >= 3
-        for resource in pressure.pressed if pressure.doors_shut else ():
-            self._queue.put(NodePressureEvent(time.time(), resource))
+            why = f"sustained {' and '.join(machine.pressure.pressed)} pressure, withdrawing the loan"
+            log.warning("%s: %s", why if machine.is_withdrawn else "recovered", figures)
+        self._writer.want_taint(machine.wants_taint and self._has_borrowers())
+        for resource in machine.evicts_for:
+            self._put(NodePressureEvent(time.time(), resource))
 
-    def _percents(self, config: AgentConfig, node: AgentNode) -> dict[str, int] | None:
+    def _percents(self, marks: Mapping[str, Watermarks], node: AgentNode) -> dict[str, int] | None:
         percents = {}
         for resource in RESOURCES:
-            usage = level(self._sampler.cache, NODE, resource)
-            whole = config.watermarks[resource].whole(node, resource)
+            usage, whole = self._sampler.cache.level(NODE, resource), marks[resource].whole(node, resource)
             if usage is None or not whole or self._sampler.failure:
                 return None
             percents[resource] = usage * 100 // whole

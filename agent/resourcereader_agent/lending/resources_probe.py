@@ -1,15 +1,15 @@
 """Works out what the node can lend."""
 
 import asyncio
+from collections.abc import Callable
 
 from resourcereader.model.resources import CPU, MEMORY
 from resourcereader_agent.cluster.view import NodeView
-from resourcereader_agent.config.settings import RESOURCES, AgentConfig
+from resourcereader_agent.config.settings import RESOURCES, Settings
 from resourcereader_agent.lending.loan import Books, Smoother, loan
-from resourcereader_agent.lending.pressure import Pressure
-from resourcereader_agent.model.events import NodeResourcesEvent
+from resourcereader_agent.model.events import Event, NodeResourcesEvent
 from resourcereader_agent.model.objects import AgentNode
-from resourcereader_agent.plugins.queues import EventQueue
+from resourcereader_agent.model.state import State, StateMachine
 from resourcereader_agent.usage.metric_cache import OWNERS, STALE_SECONDS, Usage
 from resourcereader_agent.usage.sampler import Sampler
 
@@ -20,17 +20,18 @@ RECOVERY_SECONDS = 30
 
 
 class ResourcesProbe:
+    """Sends a `NodeResourcesEvent` whenever the loan changes. In any state but LENDING the loan is 0."""
+
     name = "NodeResourcesProbe"
 
     def __init__(
-        self, view: NodeView, sampler: Sampler, pressure: Pressure, queue: EventQueue, *, ratio: int
+        self, view: NodeView, sampler: Sampler, machine: StateMachine, put: Callable[[Event], None]
     ) -> None:
         self.latest: NodeResourcesEvent | None = None
         self._view = view
         self._sampler = sampler
-        self._pressure = pressure
-        self._queue = queue
-        self._ratio = ratio
+        self._machine = machine
+        self._put = put
         self._smoothers = {resource: Smoother() for resource in RESOURCES}
         self._rise_at = self._repeat_at = 0.0
         self._clock = asyncio.get_running_loop().time
@@ -38,10 +39,10 @@ class ResourcesProbe:
 
     def figure_is_real(self, resource: str) -> bool:
         """False while the node's batch figure is down because of a withdrawal or a gap in measuring."""
-        lending = self._view.config is not None and self._view.config.lending
+        lending = self._view.settings is not None and self._view.settings.lending
         return not lending or self._clock() >= self._forced_at[resource] + RECOVERY_SECONDS
 
-    def refresh(self, config: AgentConfig) -> None:
+    def refresh(self, config: Settings) -> None:
         self._repeat_at = 0
         if not config.lending:
             self.latest = None
@@ -52,29 +53,31 @@ class ResourcesProbe:
         started = clock()
         while True:
             await self._sampler.next_tick()
-            config, owners = self._view.config, self._sampler.cache.latest(OWNERS)
+            config, owners = self._view.settings, self._sampler.cache.latest(OWNERS)
             # A restart should not drop the loan to 0 just because the first sample takes a moment.
             if config and config.lending and (owners or clock() > started + STALE_SECONDS):
                 self._evaluate(config, owners, clock())
 
-    def _evaluate(self, config: AgentConfig, owners: Usage | None, now: float) -> None:
+    def _evaluate(self, config: Settings, owners: Usage | None, now: float) -> None:
         node, may_rise = self._view.node, now >= self._rise_at
         for resource, smoother in self._smoothers.items():
             amount = 0
-            if node and owners and resource in config.lent_resources and not self._pressure.withdrawn:
+            if node and owners and resource in config.lent_resources and self._machine.state is State.LENDING:
                 books = self._books(resource, node, owners)
-                amount = loan(books, ratio=self._ratio, thresholds=config.eviction_thresholds(node, resource))
+                amount = loan(
+                    books, ratio=config.lent_percent, thresholds=config.eviction_thresholds(node, resource)
+                )
             else:
                 self._forced_at[resource] = now
             (smoother.add if may_rise else smoother.cut_to)(amount)
         if may_rise:
             self._rise_at = now + RISE_SECONDS
         event = NodeResourcesEvent(
-            self._smoothers[CPU].value, self._smoothers[MEMORY].value, self._pressure.withdrawn
+            self._smoothers[CPU].value, self._smoothers[MEMORY].value, self._machine.is_withdrawn
         )
         if event != self.latest or now >= self._repeat_at:
             self.latest, self._repeat_at = event, now + REPEAT_SECONDS
-            self._queue.put(event)
+            self._put(event)
 
     def _books(self, resource: str, node: AgentNode, owners: Usage) -> Books:
         sampler = self._sampler

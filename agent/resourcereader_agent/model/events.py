@@ -13,11 +13,15 @@ NODE_UTILIZATION_SYNC = "NodeUtilizationSync"
 
 
 class Event(Protocol):
+    """Anything with a key."""
+
     @property
     def key(self) -> Hashable: ...
 
 
 class Readiness(StrEnum):
+    """Whether a pod has the Ready condition."""
+
     PENDING = "pending"
     READY = "ready"
 

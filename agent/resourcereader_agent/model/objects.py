@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import msgspec
 
-from resourcereader.accounting.live_reports import AGENT_LABEL
 from resourcereader.kube.codec.json_objects import fill
 from resourcereader.kube.objects.nodes_and_pods import node_record
 from resourcereader.kube.objects.pod_requests import effective_request, nanos_of
 from resourcereader.model.changes import object_key
+from resourcereader.model.reports import AGENT_LABEL
 from resourcereader.model.resources import (
-    BATCH_OVERLAPS,
     CPU,
     HUGEPAGES_PREFIX,
     MEMORY,
@@ -21,14 +21,12 @@ from resourcereader.model.resources import (
     scheduler_units,
 )
 from resourcereader.wire.kubernetes_pb2 import Container, Node, Pod
+from resourcereader_agent.model.roles import MIRROR_ANNOTATION, Role, role_of
 
 EVICTING_TAINT = "volcano.sh/offline-job-evicting"
 CONFIG_MAP = "volcano-agent-configuration"
 CONFIG_KEY = "colocation-config"
 
-_QOS_LEVELS = {"LC": 2, "HLS": 2, "LS": 1, "BE": -1}
-_SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
-_MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 _BULKY_ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration"
 _DEFAULT_GRACE_SECONDS = 30
 
@@ -60,8 +58,10 @@ class AgentContainer:
     ended: bool
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class AgentPod:
+    """A pod that is bound to this node and has not finished."""
+
     name: str
     namespace: str
     uid: str
@@ -86,28 +86,26 @@ class AgentPod:
     def key(self) -> str:
         return object_key(self.namespace, self.name)
 
+    @cached_property
+    def role(self) -> Role:
+        return role_of(self)
+
     @property
     def qos_level(self) -> int:
-        """Volcano's: below 0 is offline."""
-        return _QOS_LEVELS.get(self.annotations.get("volcano.sh/qos-level", ""), 0)
+        return self.role.qos_level
 
     @property
     def is_borrower(self) -> bool:
-        marked = self.qos_level < 0 or self.labels.get("koordinator.sh/qosClass") == "BE"
-        return marked or not self.requests.keys().isdisjoint(BATCH_OVERLAPS)
+        return self.role.is_borrower
 
     @property
     def is_critical(self) -> bool:
-        is_static = (
-            _MIRROR_ANNOTATION in self.annotations
-            or self.annotations.get("kubernetes.io/config.source", "api") != "api"
-        )
-        return is_static or self.priority >= _SYSTEM_CRITICAL_PRIORITY
+        return self.role.is_critical
 
     @property
     def cgroup_id(self) -> str:
         """A static pod runs under the kubelet's hash, not under its mirror's UID."""
-        return self.annotations.get(_MIRROR_ANNOTATION) or self.uid
+        return self.annotations.get(MIRROR_ANNOTATION) or self.uid
 
 
 def agent_node(raw: bytes) -> AgentNode:

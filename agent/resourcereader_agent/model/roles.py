@@ -1,35 +1,87 @@
-"""Koordinator's classes and priorities of a pod."""
+"""The one answer to what a pod is to the agent: borrower or owner, its class, and whether it may be evicted.
 
-from resourcereader_agent.model.objects import AgentPod
+Volcano and Koordinator mark pods in different ways. Nothing else reads those marks.
+"""
 
-SLO_CLASSES = {
-    "LSE": "lsrClass",
-    "LSR": "lsrClass",
-    "LS": "lsClass",
-    "BE": "beClass",
-    "SYSTEM": "systemClass",
-}
-"""The part of `resourceQOSStrategy` for each class."""
+from typing import TYPE_CHECKING, NamedTuple
 
+from resourcereader.model.resources import BATCH_OVERLAPS
+from resourcereader_agent.model.annotations import annotated
+from resourcereader_agent.model.eviction_rule import EvictionRule, Measure
+
+if TYPE_CHECKING:
+    from resourcereader_agent.model.objects import AgentPod
+
+MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+
+_POLICY_ANNOTATION = "koordinator.sh/eviction-policy"
+_QOS_LEVELS = {"LC": 2, "HLS": 2, "LS": 1, "BE": -1}
+_CLASSES = ("LSE", "LSR", "LS", "BE", "SYSTEM")
 _BY_KUBERNETES_CLASS = {"Guaranteed": "LSR", "Burstable": "LS", "BestEffort": "BE"}
 _PRIORITIES = {"koord-prod": 9500, "koord-mid": 7500, "koord-batch": 5500, "koord-free": 3500}
+_SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
 
 
-def labelled_class(pod: AgentPod) -> str:
-    """Empty if it has none. A borrower of either convention counts as labelled BE."""
+class Role(NamedTuple):
+    is_borrower: bool
+    is_critical: bool
+    """A static pod, or one of a system priority. Never evicted."""
+    qos_level: int
+    """Volcano's: below 0 is offline."""
+    labelled_class: str
+    """Koordinator's, or empty. A borrower of either convention counts as labelled BE."""
+    effective_class: str
+    priority: int
+    """Its own, or else the one that its labels or its class imply."""
+    sub_priority: int
+
+
+def role_of(pod: "AgentPod") -> Role:
+    level = _QOS_LEVELS.get(pod.annotations.get("volcano.sh/qos-level", ""), 0)
     label = pod.labels.get("koordinator.sh/qosClass", "")
-    return "BE" if pod.is_borrower else label if label in SLO_CLASSES else ""
+    borrows = level < 0 or label == "BE" or not pod.requests.keys().isdisjoint(BATCH_OVERLAPS)
+    labelled = "BE" if borrows else label if label in _CLASSES else ""
+    effective = labelled or _BY_KUBERNETES_CLASS.get(pod.qos_class, "LS")
+    implied = _PRIORITIES["koord-batch" if effective == "BE" else "koord-prod"]
+    source = pod.annotations.get("kubernetes.io/config.source", "api")
+    is_static = MIRROR_ANNOTATION in pod.annotations or source != "api"
+    return Role(
+        is_borrower=borrows,
+        is_critical=is_static or pod.priority >= _SYSTEM_CRITICAL_PRIORITY,
+        qos_level=level,
+        labelled_class=labelled,
+        effective_class=effective,
+        priority=pod.priority
+        or _PRIORITIES.get(pod.labels.get("koordinator.sh/priority-class", ""), implied),
+        sub_priority=_number(pod.labels.get("koordinator.sh/priority", "0")),
+    )
 
 
-def effective_class(pod: AgentPod) -> str:
-    return labelled_class(pod) or _BY_KUBERNETES_CLASS.get(pod.qos_class, "LS")
+def counts_for(pod: "AgentPod", rule: EvictionRule) -> bool:
+    """Whether the rule is about this pod, evictable or not."""
+    if rule.up_to_priority is not None:
+        return pod.role.priority <= rule.up_to_priority
+    return pod.is_borrower and (pod.qos_class == "BestEffort" or not rule.only_best_effort)
 
 
-def effective_priority(pod: AgentPod) -> int:
-    implied = _PRIORITIES["koord-batch" if effective_class(pod) == "BE" else "koord-prod"]
-    return pod.priority or _PRIORITIES.get(pod.labels.get("koordinator.sh/priority-class", ""), implied)
+def may_be_evicted(pod: "AgentPod", rule: EvictionRule | None = None) -> bool:
+    """With no rule, as by a plugin: whether it may be evicted at all."""
+    if pod.role.is_critical or pod.deleted_by is not None:
+        return False
+    return rule is None or (counts_for(pod, rule) and _consents(pod, rule))
 
 
-def is_best_effort(pod: AgentPod) -> bool:
-    """Whether its usage is left out of the owners' when the borrowers' CPU budget is worked out."""
-    return pod.is_borrower or pod.qos_class == "BestEffort"
+def _consents(pod: "AgentPod", rule: EvictionRule) -> bool:
+    if rule.up_to_priority is not None and pod.labels.get("koordinator.sh/eviction-enabled") != "true":
+        return False
+    if rule.measure is Measure.WATERMARK or _POLICY_ANNOTATION not in pod.annotations:
+        return True
+    # An annotation that cannot be read permits no rule.
+    return rule.name in (annotated(pod, _POLICY_ANNOTATION, tuple[str, ...]) or ())
+
+
+def _number(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        return 0

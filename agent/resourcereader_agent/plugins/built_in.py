@@ -7,7 +7,7 @@ from resourcereader_agent.qos.cpu.priority import CpuPriority
 from resourcereader_agent.qos.cpu.suppress import CpuSuppress
 from resourcereader_agent.qos.limits.batch_limits import BatchLimits
 from resourcereader_agent.qos.memory.evict import MemoryEvict
-from resourcereader_agent.qos.memory.protection import MemoryQos
+from resourcereader_agent.qos.memory.protection import MemoryProtection
 from resourcereader_agent.qos.out_of_scope import OutOfScope
 from resourcereader_agent.qos.system.host_applications import HostApplications
 from resourcereader_agent.qos.system.kernel_settings import SystemConfig
@@ -24,7 +24,7 @@ def built_in_factories() -> dict[str, Factory]:
             CpuPriority,
             BatchLimits,
             CpuBurst,
-            MemoryQos,
+            MemoryProtection,
             Resctrl,
             SystemConfig,
             HostApplications,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from resourcereader.model.changes import Change
 from resourcereader_agent.cluster.view import NodeView
-from resourcereader_agent.config.settings import AgentConfig
+from resourcereader_agent.config.settings import Settings
 from resourcereader_agent.model.events import PodEvent, Readiness
 from resourcereader_agent.model.objects import AgentPod
 from resourcereader_agent.plugins.queues import EventQueue
@@ -23,7 +23,7 @@ class PodProbe:
         self._queue = queue
         view.on_pods.append(self._report)
 
-    def refresh(self, config: AgentConfig) -> None:
+    def refresh(self, config: Settings) -> None:
         """A handler that has just become active must see the pods that are already running."""
         self._report_all()
 
@@ -38,7 +38,7 @@ class PodProbe:
     def _report(self, changes: Sequence[Change[AgentPod]]) -> None:
         for old, new in changes:
             if new is not None and new.deleted_by is None:
-                if self._view.config is not None:
+                if self._view.settings is not None:
                     self._queue.put(PodEvent(new, Readiness.of(old)))
             elif old is not None:
                 self._queue.discard(old.uid)

@@ -11,7 +11,7 @@ from resourcereader.concurrency.backoff import BACKOFF
 from resourcereader.concurrency.tasks import run_together
 from resourcereader.concurrency.workqueue import WorkQueue
 from resourcereader.model.errors import InputError, UnavailableError
-from resourcereader_agent.config.settings import AgentConfig
+from resourcereader_agent.config.settings import Settings
 from resourcereader_agent.model.events import Event
 
 log = logging.getLogger(__name__)
@@ -21,10 +21,12 @@ HANDLER_SECONDS = 60
 
 
 class Probe(Protocol):
+    """A source of events. It runs once, however many queues it feeds."""
+
     @property
     def name(self) -> str: ...
 
-    def refresh(self, config: AgentConfig) -> None:
+    def refresh(self, config: Settings) -> None:
         """Called with the first valid configuration and each different one, after every handler's."""
 
     async def run(self) -> None:
@@ -32,6 +34,8 @@ class Probe(Protocol):
 
 
 class Handler(Protocol):
+    """Takes a queue's events. It never has two with one key at once; other order is not promised."""
+
     @property
     def name(self) -> str: ...
 
@@ -39,7 +43,7 @@ class Handler(Protocol):
     def active(self) -> bool:
         """An inactive handler gets no events."""
 
-    def refresh(self, config: AgentConfig) -> None:
+    def refresh(self, config: Settings) -> None:
         """Called with the first valid configuration and each different one, whether active or not."""
 
     async def handle(self, event: Any) -> None:
@@ -105,6 +109,8 @@ def _latest(event: Any, missed: Event | None) -> Event:
 
 
 class EventQueues:
+    """All the queues by name. It runs their workers and probes, and hands them new settings."""
+
     def __init__(self, admits: Callable[[str], bool] = lambda _: True) -> None:
         self.queues: dict[str, EventQueue] = {}
         self._admits = admits
@@ -115,7 +121,7 @@ class EventQueues:
             self.queues[name] = EventQueue(name, self._admits)
         return self.queues[name]
 
-    def refresh(self, config: AgentConfig) -> None:
+    def refresh(self, config: Settings) -> None:
         handlers = {id(each): each for queue in self.queues.values() for each in queue.handlers.values()}
         parts: list[Handler | Probe] = [*handlers.values(), *self._probes()]
         for part in parts:

@@ -2,10 +2,13 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from resourcereader.concurrency.latency import Latencies
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.concurrency.tasks import run_together
 from resourcereader.model.errors import ResourceReaderError
 from resourcereader_agent.config.flags import QosOptions
@@ -20,7 +23,12 @@ ROUND_SECONDS = 60
 _PHASE_SECONDS = 0.02
 
 
+_ROUNDS = Latencies("agent_round_seconds", "How long a strategy's round takes.", "strategy")
+
+
 class QosManager:
+    """Makes, sets up and runs the strategies. One that is off has its files restored."""
+
     def __init__(
         self,
         options: QosOptions,
@@ -37,7 +45,7 @@ class QosManager:
         self._factories = factories
         self._switched_off = switched_off
         self._set_up: set[str] = set()
-        self._causes: dict[str, str] = {}
+        self._complain = LogOnce(log, logging.ERROR)
 
     async def run(self) -> None:
         for name in self._factories:
@@ -55,7 +63,7 @@ class QosManager:
 
     @property
     def _may_act(self) -> bool:
-        return self.context.view.config is not None and self.context.view.node is not None
+        return self.context.view.settings is not None and self.context.view.node is not None
 
     def _make(self, name: str) -> None:
         if name not in self.context.strategies:
@@ -85,7 +93,9 @@ class QosManager:
             if name in self._holders():
                 self.context.writer(name).reconcile(())
             return RETRY_SECONDS
+        started = time.perf_counter()
         await strategy.run()
+        _ROUNDS.note(name, started)
         return max(float(strategy.interval), 0)
 
     async def _run_grey_control(self, name: str, plugin: GreyControl) -> None:
@@ -122,9 +132,7 @@ class QosManager:
         except (Exception, SystemExit) as error:
             self.failures[name] += 1
             cause = str(error) or type(error).__name__
-            if self._causes.get(name) != cause:
-                expected = isinstance(error, ResourceReaderError | OSError)
-                log.error("%s failed: %s; trying again", name, cause, exc_info=not expected)
-            self._causes[name] = cause
+            expected = isinstance(error, ResourceReaderError | OSError)
+            self._complain(f"{name} failed: {cause}; trying again", name, exc_info=not expected)
         else:
-            self._causes.pop(name, None)
+            self._complain.over(name)

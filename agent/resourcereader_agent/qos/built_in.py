@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import ClassVar
 
 from resourcereader_agent.config.flags import QosOptions
+from resourcereader_agent.config.qos_settings import QosSettings
 from resourcereader_agent.executor.updates import Update
 from resourcereader_agent.host.places import PodCgroups
 from resourcereader_agent.model.objects import AgentPod
@@ -13,27 +14,25 @@ _PLAN_SECONDS = 15
 
 
 class BuiltIn:
+    """A strategy that the settings steer. Its name is its key in the journal, and must not change."""
+
     name: ClassVar[str]
 
-    def __init__(self, options: QosOptions, context: StrategyContext) -> None:
-        self._options = options
+    def __init__(self, _: QosOptions, context: StrategyContext) -> None:
         self._context = context
         self._writer = context.writer(self.name)
         self._plans: dict[str, tuple[object, float, list[Update]]] = {}
 
     @property
     def interval(self) -> float:
-        return self._options.reconcile_interval_seconds
+        return self._qos.reconcile_seconds
 
     def set_up(self) -> None:
         pass
 
     @property
-    def _heeds_pods(self) -> bool:
-        """For a feature that a pod can ask for itself, and so is on wherever the node takes part."""
-        return self._options.opens(self.name) or (
-            self._options.allows(self.name) and self._context.node_takes_part
-        )
+    def _qos(self) -> QosSettings:
+        return self._context.settings.qos
 
     def _placed_pods(self) -> Iterator[tuple[AgentPod, PodCgroups]]:
         for pod in self._context.pods.values():
@@ -43,8 +42,8 @@ class BuiltIn:
     def _planned(
         self, plan: Callable[[AgentPod, PodCgroups], Iterator[Update]], inputs: Callable[[AgentPod], object]
     ) -> list[Update]:
-        """Every pod's updates. A pod's are planned again if it, the node, the config or `inputs` change."""
-        now, shared, plans = self._context.clock(), (self._context.config, self._context.node), {}
+        """Every pod's updates. A pod's are planned again if it, the node, the settings or `inputs` change."""
+        now, shared, plans = self._context.clock(), (self._context.settings, self._context.node), {}
         for pod, cgroups in self._placed_pods():
             key, kept = (pod, cgroups, shared, inputs(pod)), self._plans.get(pod.uid)
             fresh = kept and kept[0] == key and now < kept[1]

@@ -3,16 +3,15 @@
 import asyncio
 import logging
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Protocol
 
 from resourcereader.apis.nodeslo.defaults import Spec
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.model.errors import UnavailableError
 from resourcereader.model.resources import BATCH_OVERLAPS
 from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.config.flags import QosOptions
-from resourcereader_agent.config.node_slo import enables_anything
-from resourcereader_agent.config.settings import AgentConfig
+from resourcereader_agent.config.settings import Settings
 from resourcereader_agent.eviction.evictor import Evictor
 from resourcereader_agent.eviction.victims import Relief
 from resourcereader_agent.executor.executor import Executor
@@ -22,8 +21,8 @@ from resourcereader_agent.executor.writer import Writer
 from resourcereader_agent.host.cpu_map import CpuMap, CpuMaps
 from resourcereader_agent.host.layout import Host
 from resourcereader_agent.host.places import Places, PodCgroups
-from resourcereader_agent.lending.pressure import Pressure
 from resourcereader_agent.model.objects import AgentNode, AgentPod
+from resourcereader_agent.model.state import StateMachine
 from resourcereader_agent.qos.grey_control import GreyControl, PodPolicies
 from resourcereader_agent.usage.sampler import Sampler
 
@@ -31,6 +30,8 @@ log = logging.getLogger(__name__)
 
 
 class Strategy(Protocol):
+    """Work that is done in rounds. Its rounds never overlap, and one that raises is tried again."""
+
     @property
     def interval(self) -> float:
         """Seconds between rounds. 0 is off."""
@@ -55,28 +56,27 @@ class StrategyContext:
         *,
         view: NodeView,
         sampler: Sampler,
-        pressure: Pressure,
+        machine: StateMachine,
         evictor: Evictor,
         host: Host,
-        state_dir: Path | None,
         dry_run: bool,
         figure_is_real: Callable[[str], bool],
-        admits: Callable[[str], bool],
         grey_controls: Mapping[str, GreyControl],
     ) -> None:
         self.strategies: dict[str, Strategy] = {}
         self.evictor = evictor
         self.usage = sampler.cache
         self.dry_run = dry_run
-        self.unsupported: dict[str, str] = {}
-        """Why, by feature."""
+        self._warn = LogOnce(log, rewordings=False)
+        self.unsupported = self._warn.standing
+        """By feature."""
         self.clock = asyncio.get_running_loop().time
-        self.view, self.sampler, self.pressure, self.host = view, sampler, pressure, host
-        self.relief = Relief(sampler, evictor)
+        self.view, self.sampler, self.machine, self.host = view, sampler, machine, host
+        self.relief = Relief(view, sampler, evictor)
         self.files = KernelFiles(host.root, sampler.cgroups, dry_run=dry_run)
         self.executor = Executor(
             self.files,
-            Journal(None if dry_run else state_dir, host.root),
+            Journal(None if dry_run else host.state_dir, host.root),
             clock=self.clock,
             recheck_seconds=options.resource_force_update_seconds,
             on_unsupported=self.report_unsupported,
@@ -84,15 +84,14 @@ class StrategyContext:
         self._cpu_maps = CpuMaps(host, self.clock)
         self.policies = PodPolicies(grey_controls)
         self._places = Places(sampler.cgroups, self.clock)
-        self._admits = admits
         self._figure_is_real = figure_is_real
         view.on_pods.append(self._places.forget)
 
     @property
-    def config(self) -> AgentConfig:
-        if self.view.config is None:
+    def settings(self) -> Settings:
+        if self.view.settings is None:
             raise UnavailableError("the agent has no valid configuration yet")
-        return self.view.config
+        return self.view.settings
 
     @property
     def node(self) -> AgentNode:
@@ -102,7 +101,7 @@ class StrategyContext:
 
     @property
     def slo(self) -> Spec:
-        return self.config.slo
+        return self.settings.slo
 
     @property
     def pods(self) -> Mapping[str, AgentPod]:
@@ -110,8 +109,7 @@ class StrategyContext:
 
     @property
     def node_takes_part(self) -> bool:
-        """It has a label of Volcano's, or its NodeSLO enables something. Only then do pods' wishes count."""
-        return self.config.colocation or enables_anything(self.slo)
+        return self.settings.qos.node_takes_part
 
     def lent(self, name: str) -> int | None:
         """Allocatable of a revocable resource. None if it says nothing of what the node can bear."""
@@ -123,23 +121,13 @@ class StrategyContext:
 
     def cpu_map_for(self, folder: str) -> CpuMap:
         parent = self.files.cgroups.effective_cpus(folder.rpartition("/")[0])
-        return self._cpu_maps.current(self.node, self.pods.values(), parent=parent)
+        return self._cpu_maps.current(self.settings.reserved_cpus, self.pods.values(), parent=parent)
 
     def writer(self, strategy: str) -> Writer:
         return Writer(self.executor, strategy)
 
-    def volcano_enables(self, feature: str, section: str = "") -> bool:
-        config = self.config
-        return (
-            config.colocation
-            and self._admits(feature)
-            and (not section or config.sections[section]["enable"])
-        )
-
     def report_unsupported(self, feature: str, why: str) -> None:
-        if feature not in self.unsupported:
-            log.warning("%s is unsupported: %s", feature, why)
-            self.unsupported[feature] = why
+        self._warn(f"{feature} is unsupported: {why}", feature)
 
 
 Factory = Callable[[QosOptions, StrategyContext], Strategy]

@@ -3,28 +3,46 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping
-from functools import lru_cache
-from typing import Any, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
-from resourcereader.apis.nodeslo.spec import CPU_BURST, MEMORY_QOS, STRATEGIES
-from resourcereader.documents.go_json import parse_json
-from resourcereader.documents.shapes import Record, choice, frozen
-from resourcereader.model.errors import InputError
+from resourcereader.apis.nodeslo.classes import MemoryQos
+from resourcereader.apis.nodeslo.spec import BurstPolicy
+from resourcereader.apis.nodeslo.values import read_slo_layer
+from resourcereader.concurrency.log_once import LogOnce
+from resourcereader.documents.merge import frozen
+from resourcereader.documents.reader import GO_JSON, read
+from resourcereader.documents.records import Record, converted
+from resourcereader_agent.model.annotations import annotated
 from resourcereader_agent.model.objects import AgentPod
 
 log = logging.getLogger(__name__)
 
 CPU_BURST_POLICY, MEMORY_QOS_POLICY = "CPUBurst", "MemoryQOS"
 _ANNOTATIONS = {CPU_BURST_POLICY: "koordinator.sh/cpuBurst", MEMORY_QOS_POLICY: "koordinator.sh/memoryQOS"}
-_SHAPES = {
-    CPU_BURST_POLICY: STRATEGIES[CPU_BURST],
-    MEMORY_QOS_POLICY: Record({"policy": choice("default", "none", "auto"), **MEMORY_QOS.fields}),
-}
 
 Policy = Mapping[str, Any]
+"""The fields that a pod sets, to lay over those of its node or its class."""
+
+
+class _MemoryPolicy(MemoryQos, frozen=True):
+    policy: Literal["default", "none", "auto"] = "default"
+
+
+def _policy_type(declared: type[Record]) -> Any:
+    def checked(written: object) -> Policy:
+        policy: Policy = frozen(read_slo_layer(declared, written, "", lambda _: None))
+        read(declared, policy, GO_JSON)
+        return policy
+
+    return Annotated[Policy, converted(Any, checked)]
+
+
+_TYPES = {CPU_BURST_POLICY: _policy_type(BurstPolicy), MEMORY_QOS_POLICY: _policy_type(_MemoryPolicy)}
 
 
 class GreyControl(Protocol):
+    """A plugin that gives policies to pods that have none of their own."""
+
     def set_up(self) -> None:
         """Called again if it raises. Until it has succeeded, the plugin is neither run nor asked."""
 
@@ -36,38 +54,25 @@ class GreyControl(Protocol):
 
 
 class PodPolicies:
+    """Finds a pod's policy. Plugins are asked in order, and one that fails changes nothing."""
+
     def __init__(self, plugins: Mapping[str, GreyControl]) -> None:
         self.plugins = plugins
         self.ready: set[str] = set()
         """The plugins that are set up."""
         self.failures: Counter[str] = Counter()
+        self._warn = LogOnce(log, rewordings=False)
 
     def of(self, kind: str, pod: AgentPod) -> Policy | None:
-        if (text := pod.annotations.get(_ANNOTATIONS[kind])) is not None:
-            return _annotated(kind, pod.key, text)
-        policy: Policy | None = None
+        policy: Policy | None = annotated(pod, _ANNOTATIONS[kind], _TYPES[kind])
+        if _ANNOTATIONS[kind] in pod.annotations:
+            return policy
         for name in filter(self.ready.__contains__, self.plugins) if self.ready else ():
             draft = dict(policy or {})
             try:
                 if self.plugins[name].inject(kind, pod, draft):
-                    policy = _checked(kind, draft)
+                    policy = read(_TYPES[kind], draft)
             except (Exception, SystemExit) as error:
-                if not self.failures[name]:
-                    log.warning("the grey-control plugin %s failed for %s: %r", name, pod.key, error)
+                self._warn(f"the grey-control plugin {name} failed for {pod.key}: {error!r}", name)
                 self.failures[name] += 1
         return policy
-
-
-@lru_cache(maxsize=1024)
-def _annotated(kind: str, pod_key: str, text: str) -> Policy | None:
-    try:
-        return _checked(kind, parse_json(text))
-    except InputError as error:
-        log.warning("pod %s: the annotation %s is ignored: %s", pod_key, _ANNOTATIONS[kind], error)
-        return None
-
-
-def _checked(kind: str, written: object) -> Policy:
-    policy: Policy = frozen(_SHAPES[kind].read(written, "", lambda _: None))
-    _SHAPES[kind].check(policy)
-    return policy

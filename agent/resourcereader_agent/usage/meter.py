@@ -8,6 +8,8 @@ from resourcereader_agent.usage.metric_cache import Usage
 
 
 class Meter:
+    """Finds its cgroup once that exists, and says how much may have gone unseen at its start or its end."""
+
     def __init__(self, find: Callable[[], Cgroup | None]) -> None:
         self.unaccounted_nanos = 0
         """After a reading with no rate: the most CPU time that the cgroup may have used since the last."""

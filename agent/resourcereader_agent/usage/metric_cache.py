@@ -13,6 +13,7 @@ OWNERS = "owners"
 
 STALE_SECONDS = 2.5
 MAX_SAMPLES = 120
+_CPU_LEVEL_SECONDS = 2
 
 
 class Usage(NamedTuple):
@@ -25,6 +26,8 @@ class Usage(NamedTuple):
 
 
 class MetricCache:
+    """A short series of samples for each key. A stale sample is never given as the latest."""
+
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
         self._series: dict[Hashable, deque[Usage]] = {}
@@ -51,3 +54,10 @@ class MetricCache:
         """None if the last `seconds` have no sample."""
         samples = self.window(key, seconds)
         return sum(usage.millicores for usage in samples) // len(samples) if samples else None
+
+    def level(self, key: Hashable, resource: str) -> int | None:
+        """Usage as the watermarks see it. CPU is a short mean, so that one dip is no recovery."""
+        if (latest := self.latest(key)) is None:
+            return None
+        mean = self.mean_millicores(key, _CPU_LEVEL_SECONDS) if resource == CPU else None
+        return latest.of(resource) if mean is None else mean

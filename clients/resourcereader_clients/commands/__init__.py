@@ -1,1 +1,1 @@
-"""Commands for people."""
+"""The commands for people, one module each, and the flags that they share."""

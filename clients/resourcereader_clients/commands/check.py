@@ -1,5 +1,7 @@
+"""The `check` command."""
+
+import json
 from collections.abc import Iterator
-from importlib.resources import files
 
 import click
 
@@ -8,7 +10,7 @@ from resourcereader.model.errors import InputError
 from resourcereader.model.text import printable
 from resourcereader.net.tls import RotatingPems
 from resourcereader.policy.doubts import doubts_about
-from resourcereader.policy.file import read_policy
+from resourcereader.policy.file import policy_schema, read_policy
 from resourcereader.policy.model import Policy
 
 
@@ -21,7 +23,7 @@ def check(paths: tuple[str, ...], more_paths: tuple[str, ...], schema: bool) -> 
     if schema == bool(paths + more_paths):
         raise click.UsageError("give either policy files or --schema")
     if schema:
-        click.echo(files("resourcereader.policy").joinpath("schema.json").read_text(), nl=False)
+        click.echo(json.dumps(policy_schema(), indent=2))
     for path in paths + more_paths:
         policy = read_policy(path)
         for doubt in (*doubts_about(policy), *_unusable_certificates(policy)):

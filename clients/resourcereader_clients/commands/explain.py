@@ -1,3 +1,5 @@
+"""The `explain` command."""
+
 import sys
 
 import click

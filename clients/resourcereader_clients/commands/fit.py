@@ -1,3 +1,5 @@
+"""The `fit` command."""
+
 from collections.abc import Iterator
 
 import click

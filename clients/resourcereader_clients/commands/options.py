@@ -14,7 +14,7 @@ from resourcereader.cli.options import (
     together,
 )
 from resourcereader.model.offers import check_cluster_id
-from resourcereader.policy.share import parse_share
+from resourcereader.policy.values import parse_share
 from resourcereader_clients.readers.chain import ChainSettings
 
 CLUSTER_ID = Parsed("id", check_cluster_id)

@@ -1,3 +1,5 @@
+"""The `read` command."""
+
 import logging
 
 import click

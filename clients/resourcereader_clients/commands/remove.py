@@ -1,3 +1,5 @@
+"""The `remove` command."""
+
 import click
 
 from resourcereader.model.text import printable

@@ -1,3 +1,5 @@
+"""The `watch` command."""
+
 import signal
 import time
 from contextlib import suppress

@@ -8,9 +8,11 @@ feed --> local monitor --+
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
+
+from msgspec.structs import replace
 
 from resourcereader.accounting.cluster_feed import ClusterFeed
 from resourcereader.accounting.monitor import LocalMonitor
@@ -51,6 +53,8 @@ class ChainSettings:
 
 
 class Chain:
+    """The local monitor, the pools and the scaler, joined. `reader` is the end that gives offers."""
+
     def __init__(
         self, settings: ChainSettings, policy: Policy, policy_file: WatchedFile[Policy] | None
     ) -> None:

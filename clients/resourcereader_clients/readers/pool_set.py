@@ -10,8 +10,7 @@ from resourcereader.accounting.monitor import LocalMonitor
 from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.model.errors import LoopError, ResourceReaderError, UnavailableError
 from resourcereader.model.offers import Gap, Notifier, Notifiers, Offer, Pool, PoolKey, pool_label
-from resourcereader.policy.file import MAX_POOLS
-from resourcereader.policy.model import Policy, PoolPolicy
+from resourcereader.policy.model import MAX_POOLS, Policy, PoolPolicy
 from resourcereader_clients.readers.upstreams import Upstreams
 from resourcereader_clients.rpc.route import ROUTE
 

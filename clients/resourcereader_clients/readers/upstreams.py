@@ -12,6 +12,8 @@ _Key = tuple[str, Tls | None]
 
 
 class Upstreams:
+    """One monitor for each upstream, which keeps its connection through a reload that still wants it."""
+
     def __init__(self, notifier: Notifier, *, max_staleness: float) -> None:
         self._notifier = notifier
         self._max_staleness = max_staleness

@@ -35,10 +35,12 @@ class NoAnswerError(UnavailableError):
 
 
 class ClosedError(ResourceReaderError):
-    pass
+    """The client was used after it was closed."""
 
 
 class Channel(Generic[T]):
+    """Dials again after a rotation of certificates, and turns gRPC's failures into our errors."""
+
     def __init__(
         self, connect: Callable[[Dial], T], address: str, *, connect_timeout: float, tls: Tls | None
     ) -> None:

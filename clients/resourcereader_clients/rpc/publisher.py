@@ -11,12 +11,12 @@ from dataclasses import replace
 import grpc
 from tenacity import AsyncRetrying, retry_if_exception_type
 
-from resourcereader.accounting.live_reports import HEARTBEAT_SECONDS, LAPSE_SECONDS, Report
 from resourcereader.concurrency.backoff import BACKOFF
 from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.concurrency.tasks import in_thread
 from resourcereader.documents.files import read_token
 from resourcereader.model.errors import ResourceReaderError
+from resourcereader.model.reports import HEARTBEAT_SECONDS, LAPSE_SECONDS, Report
 from resourcereader.net.address import Address
 from resourcereader.net.tls import RotatingPems, Tls
 from resourcereader.wire.offers import SERVICE

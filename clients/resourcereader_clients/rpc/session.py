@@ -26,6 +26,8 @@ _LONGEST_PAUSE_IN_A_CALL = 0.5
 
 
 class Session:
+    """All of a client's logic. The blocking and the asyncio client are thin shells around it."""
+
     def __init__(self, channel: Channel[Any], *, timeout: float) -> None:
         self.address = channel.address
         self.close = channel.close

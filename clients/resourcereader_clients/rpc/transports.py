@@ -36,6 +36,8 @@ def trailers_of(metadata: Any) -> Trailers:
 
 
 class Stream(Protocol):
+    """The replies of one streaming call, in order."""
+
     async def arrives_within(self, seconds: float) -> bool:
         """Whether `receive` would now return or raise at once."""
 
@@ -46,6 +48,8 @@ class Stream(Protocol):
 
 
 class Transport(Protocol):
+    """One gRPC channel. It does not retry, and raises gRPC's own errors."""
+
     async def unary(
         self, path: str, request: bytes, headers: Headers, *, timeout: float
     ) -> tuple[bytes, Trailers]:
@@ -59,6 +63,8 @@ class Transport(Protocol):
 
 
 class AsyncTransport:
+    """Over `grpc.aio`, for use in one event loop."""
+
     def __init__(self, dial: Dial) -> None:
         self._channel = dial.open(grpc.aio)
 
@@ -89,6 +95,8 @@ class AsyncTransport:
 
 
 class _AsyncStream:
+    """A stream whose pending read outlives a wait that times out."""
+
     def __init__(self, call: "grpc.aio.UnaryStreamCall[bytes, bytes]") -> None:
         self._call = call
         self._next: asyncio.Task[object] | None = None
@@ -116,6 +124,8 @@ class _AsyncStream:
 
 
 class BlockingTransport:
+    """Its coroutines block and never suspend, so they need no event loop."""
+
     def __init__(self, dial: Dial) -> None:
         self._channel = dial.open(grpc)
         self._closed = threading.Event()
@@ -138,6 +148,8 @@ class BlockingTransport:
 
 
 class _BlockingStream:
+    """A stream that blocks the calling thread until its next reply."""
+
     def __init__(self, call: "grpc._CallIterator[bytes]") -> None:
         self._call = call
         self._next: futures.Future[bytes | None] | None = None

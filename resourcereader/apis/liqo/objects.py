@@ -2,18 +2,19 @@
 
 import hashlib
 import re
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
+from msgspec import Meta, Struct
 
-from resourcereader.documents.fields import as_text, mapping_of
+from resourcereader.documents.reader import read
+from resourcereader.documents.records import Amount, Name, camel_case
 from resourcereader.kube.cache.kind import Kind
-from resourcereader.model.changes import object_key
+from resourcereader.kube.objects.metadata import Stored
 from resourcereader.model.errors import InputError
-from resourcereader.model.resources import Amounts, parse_amount, units_of
+from resourcereader.model.resources import Amounts, units_of
 
 API = "authentication.liqo.io/v1beta1"
 POOL_KEY = "resourcereader.io/pool"
@@ -79,28 +80,52 @@ def name_tag(name: str) -> str:
     return name if fits else hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
 
 
-def resource_slice(item: Any) -> Slice:
-    metadata, spec = item["metadata"], item.get("spec", {})
-    annotations = metadata.get("annotations", {})
-    status = {field: value for field, value in item.get("status", {}).items() if field != "authParams"}
+class _SliceSpec(Struct, frozen=True):
+    class_name: str = msgspec.field(default="", name="class")
+    consumer: str = msgspec.field(default="", name="consumerClusterID")
+    resources: Any = {}
+    """The consumer writes these, and is told what is wrong with them."""
+
+
+class _StoredSlice(Stored, frozen=True):
+    spec: _SliceSpec = _SliceSpec()
+    status: dict[str, Any] = {}
+
+
+class _TenantSpec(Struct, frozen=True, rename=camel_case("id")):
+    cluster_id: str = ""
+    tenant_condition: str = "Active"
+
+
+class _StoredTenant(Stored, frozen=True):
+    spec: _TenantSpec = _TenantSpec()
+
+
+_Request = Annotated[dict[Name, Amount], Meta(max_length=MAX_RESOURCES)]
+
+
+def resource_slice(item: object) -> Slice:
+    stored = msgspec.convert(item, _StoredSlice)
+    metadata, spec, annotations = stored.metadata, stored.spec, stored.metadata.annotations
+    status = {field: value for field, value in stored.status.items() if field != "authParams"}
     try:
-        asked, invalid = amounts_in(spec.get("resources", {}), limit=MAX_RESOURCES), ""
+        asked, invalid = units_of(read(_Request, spec.resources)), ""
     except InputError as error:
         asked, invalid = {}, f"spec.resources: {error}"
     return Slice(
-        key=object_key(metadata["namespace"], metadata["name"]),
-        uid=metadata["uid"],
-        version=metadata["resourceVersion"],
-        created=metadata["creationTimestamp"],
-        class_name=as_text(spec.get("class", "")),
+        key=metadata.key,
+        uid=metadata.uid,
+        version=metadata.resource_version,
+        created=metadata.creation_timestamp,
+        class_name=spec.class_name,
         # The field is what Liqo authenticates. The label is only what the consumer says.
-        peer=as_text(spec.get("consumerClusterID") or metadata.get("labels", {}).get(_ORIGIN_LABEL, "")),
+        peer=spec.consumer or metadata.labels.get(_ORIGIN_LABEL, ""),
         asked=asked,
         invalid=invalid,
         chosen_pool=annotations.get(POOL_KEY),
         authenticated=_condition(status, "Authentication").get("status") == "Accepted",
         cordoned=any(annotations.get(key, "0") not in ("false", "False", "0") for key in _CORDON_ANNOTATIONS),
-        deleting="deletionTimestamp" in metadata,
+        deleting=metadata.deletion_timestamp is not None,
         grant=_grant(status),
         status=status,
     )
@@ -119,19 +144,15 @@ def _condition(status: Mapping[str, Any], kind: str) -> Mapping[str, str]:
     return next((each for each in status.get("conditions", ()) if each.get("type") == kind), {})
 
 
-def amounts_in(written: object, limit: int = sys.maxsize) -> Amounts:
-    return units_of(mapping_of(lambda text: parse_amount(as_text(text)), limit=limit)(written))
+def amounts_in(written: object) -> Amounts:
+    return units_of(read(dict[Name, Amount], written))
 
 
 def _tenant(raw: bytes) -> Tenant:
-    item = msgspec.json.decode(raw)
-    metadata, spec = item["metadata"], item.get("spec", {})
-    return Tenant(
-        object_key(metadata.get("namespace", ""), metadata["name"]),
-        metadata["uid"],
-        as_text(spec.get("clusterID") or metadata.get("labels", {}).get("liqo.io/remote-cluster-id", "")),
-        as_text(spec.get("tenantCondition", "Active")),
-    )
+    stored = msgspec.json.decode(raw, type=_StoredTenant)
+    metadata, spec = stored.metadata, stored.spec
+    peer = spec.cluster_id or metadata.labels.get("liqo.io/remote-cluster-id", "")
+    return Tenant(metadata.key, metadata.uid, peer, spec.tenant_condition)
 
 
 SLICES = Kind(

@@ -5,9 +5,11 @@ from typing import Any
 
 import msgspec
 
-from resourcereader.apis.nodeslo.spec import EXTENSIONS, SPEC
+from resourcereader.apis.nodeslo.spec import EXTENSIONS, SloSpec
 from resourcereader.documents.nesting import without_deep_parts
+from resourcereader.documents.schema import schema_of
 from resourcereader.kube.cache.kind import Kind
+from resourcereader.kube.objects.metadata import Stored
 
 GROUP = "slo.koordinator.sh"
 VERSION = "v1alpha1"
@@ -26,12 +28,16 @@ class NodeSlo:
         return msgspec.json.decode(self.encoded_spec, type=dict[str, Any])
 
 
+class _StoredSlo(Stored, frozen=True):
+    spec: Any = None
+
+
 def node_slo(raw: bytes) -> NodeSlo:
-    item = msgspec.json.decode(raw)
-    metadata, spec = item["metadata"], item.get("spec")
+    stored = msgspec.json.decode(raw, type=_StoredSlo)
+    metadata, spec = stored.metadata, stored.spec if isinstance(stored.spec, dict) else {}
     # `extensions` is free-form, and merging or freezing it recurses.
-    encoded = without_deep_parts(msgspec.json.encode(spec if isinstance(spec, dict) else {}))
-    return NodeSlo(metadata["name"], metadata["uid"], metadata["resourceVersion"], encoded)
+    encoded = without_deep_parts(msgspec.json.encode(spec))
+    return NodeSlo(metadata.name, metadata.uid, metadata.resource_version, encoded)
 
 
 NODE_SLOS = Kind(
@@ -45,7 +51,7 @@ NODE_SLOS = Kind(
 
 
 def definition() -> dict[str, Any]:
-    spec = SPEC.schema()
+    spec = schema_of(SloSpec, for_api_server=True)
     spec["properties"][EXTENSIONS] = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     schema = {
         "type": "object",

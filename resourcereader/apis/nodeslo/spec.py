@@ -1,10 +1,24 @@
-"""Every field of a NodeSLO's spec, under Koordinator's names and with its ranges."""
+"""Every field of a NodeSLO's spec, under Koordinator's names and with its ranges and defaults."""
 
-import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
-from resourcereader.documents.shapes import Amount, Boolean, Integer, ListOf, Record, Switches, Text, choice
-from resourcereader.model.errors import InputError
-from resourcereader.model.text import quoted
+import msgspec
+from msgspec import Meta
+
+from resourcereader.apis.nodeslo.classes import ResourceQos
+from resourcereader.apis.nodeslo.values import (
+    MAX_MEMBERS,
+    Bandwidth,
+    BelowProduction,
+    Bit,
+    Count,
+    Priority,
+    RelativePath,
+    SchedulerFeature,
+    SloRecord,
+)
+from resourcereader.documents.records import Percent, Positive
 
 THRESHOLD = "resourceUsedThresholdWithBE"
 RESOURCE_QOS = "resourceQOSStrategy"
@@ -14,157 +28,80 @@ HOST_APPLICATIONS = "hostApplications"
 EXTENSIONS = "extensions"
 BANDWIDTH = "totalNetworkBandwidth"
 
-_PERCENT = Integer(0, 100)
-_SWITCH = Integer(0, 1)
 
+class Threshold(SloRecord, frozen=True):
+    enable: bool = False
+    cpu_suppress_threshold_percent: Percent = 65
+    cpu_suppress_min_percent: Percent | None = None
+    cpu_suppress_policy: Literal["cpuset", "cfsQuota"] = "cpuset"
+    memory_evict_threshold_percent: Percent = 70
+    memory_evict_lower_percent: Percent | None = None
+    cpu_evict_be_satisfaction_upper_percent: Percent | None = None
+    cpu_evict_be_satisfaction_lower_percent: Percent | None = None
+    cpu_evict_be_usage_threshold_percent: Percent | None = None
+    cpu_evict_time_window_seconds: Positive | None = None
+    cpu_evict_policy: Literal["evictByRealLimit", "evictByAllocatable"] = "evictByRealLimit"
+    cpu_evict_threshold_percent: Percent | None = None
+    cpu_evict_lower_percent: Percent | None = None
+    cpu_allocatable_evict_threshold_percent: Count | None = None
+    cpu_allocatable_evict_lower_percent: Count | None = None
+    memory_allocatable_evict_threshold_percent: Count | None = None
+    memory_allocatable_evict_lower_percent: Count | None = None
+    evict_enabled_priority_threshold: Priority | None = None
+    allocatable_evict_priority_threshold: BelowProduction | None = None
 
-def _inside_its_base(path: str) -> None:
-    if ".." in path.split("/"):
-        raise InputError(f"{quoted(path)} may not contain '..'")
-
-
-def _scheduler_feature(name: str) -> None:
-    if not re.fullmatch(r"[A-Za-z0-9_]+", name):
-        raise InputError(f"{quoted(name)} is not the name of a scheduler feature")
-
-
-_THRESHOLD = Record(
-    {
-        "enable": Boolean(),
-        "cpuSuppressThresholdPercent": _PERCENT,
-        "cpuSuppressMinPercent": _PERCENT,
-        "cpuSuppressPolicy": choice("cpuset", "cfsQuota"),
-        "memoryEvictThresholdPercent": _PERCENT,
-        "memoryEvictLowerPercent": _PERCENT,
-        "cpuEvictBESatisfactionUpperPercent": _PERCENT,
-        "cpuEvictBESatisfactionLowerPercent": _PERCENT,
-        "cpuEvictBEUsageThresholdPercent": _PERCENT,
-        "cpuEvictTimeWindowSeconds": Integer(1),
-        "cpuEvictPolicy": choice("evictByRealLimit", "evictByAllocatable"),
-        "cpuEvictThresholdPercent": _PERCENT,
-        "cpuEvictLowerPercent": _PERCENT,
-        "cpuAllocatableEvictThresholdPercent": Integer(0),
-        "cpuAllocatableEvictLowerPercent": Integer(0),
-        "memoryAllocatableEvictThresholdPercent": Integer(0),
-        "memoryAllocatableEvictLowerPercent": Integer(0),
-        "evictEnabledPriorityThreshold": Integer(bits=32),
-        "allocatableEvictPriorityThreshold": Integer(0, 7999, bits=32),
-    },
-    pairs=(
+    ascending_keys = (
         ("memoryEvictLowerPercent", "memoryEvictThresholdPercent"),
         ("cpuEvictBESatisfactionLowerPercent", "cpuEvictBESatisfactionUpperPercent"),
         ("cpuEvictLowerPercent", "cpuEvictThresholdPercent"),
         ("cpuAllocatableEvictLowerPercent", "cpuAllocatableEvictThresholdPercent"),
         ("memoryAllocatableEvictLowerPercent", "memoryAllocatableEvictThresholdPercent"),
-    ),
-)
+    )
 
-_CPU_BURST = Record(
-    {
-        "policy": choice("none", "cpuBurstOnly", "cfsQuotaBurstOnly", "auto"),
-        "cpuBurstPercent": Integer(1, 10_000),
-        "cfsQuotaBurstPercent": Integer(100),
-        "cfsQuotaBurstPeriodSeconds": Integer(-1),
-        "sharePoolThresholdPercent": _PERCENT,
-    }
-)
 
-_SYSTEM = Record(
-    {
-        "minFreeKbytesFactor": Integer(1),
-        "watermarkScaleFactor": Integer(1, 400),
-        "memcgReapBackGround": _SWITCH,
-        "schedGroupIdentityEnabled": Integer(),
-        "schedIdleSaverWmark": Integer(),
-        "schedFeatures": Switches(_scheduler_feature),
-        BANDWIDTH: Amount(),
-    }
-)
+class BurstPolicy(SloRecord, frozen=True):
+    policy: Literal["none", "cpuBurstOnly", "cfsQuotaBurstOnly", "auto"] = "none"
+    cpu_burst_percent: Annotated[int, Meta(ge=1, le=10_000)] = 1000
+    cfs_quota_burst_percent: Annotated[int, Meta(ge=100)] = 300
+    cfs_quota_burst_period_seconds: Annotated[int, Meta(ge=-1)] = -1
+    share_pool_threshold_percent: Percent = 50
 
-MEMORY_QOS = Record(
-    {
-        "enable": Boolean(),
-        "minLimitPercent": _PERCENT,
-        "lowLimitPercent": _PERCENT,
-        "throttlingPercent": _PERCENT,
-        "wmarkRatio": _PERCENT,
-        "wmarkScalePermill": Integer(1, 1000),
-        "wmarkMinAdj": Integer(-25, 50),
-        "priorityEnable": _SWITCH,
-        "priority": Integer(0, 12),
-        "oomKillGroup": _SWITCH,
-    }
-)
 
-_BLOCK_IO = Record(
-    {
-        **dict.fromkeys(("readIOPS", "writeIOPS", "readBPS", "writeBPS"), Integer(0)),
-        "ioWeightPercent": Integer(1, 100),
-        **dict.fromkeys(("readLatency", "writeLatency"), Integer()),
-        **dict.fromkeys(("readLatencyPercent", "writeLatencyPercent"), _PERCENT),
-        "enableUserModel": Boolean(),
-        **{
-            f"model{direction}{measure}": Integer(1)
-            for direction in ("Read", "Write")
-            for measure in ("BPS", "SeqIOPS", "RandIOPS")
-        },
-    }
-)
-_BLOCK = Record({"name": Text(), "type": choice("device", "volumegroup", "podvolume"), "ioCfg": _BLOCK_IO})
-_TRAFFIC = {"ingressRequest": 0, "ingressLimit": 100, "egressRequest": 0, "egressLimit": 100}
+class SystemStrategy(SloRecord, frozen=True):
+    min_free_kbytes_factor: Positive | None = None
+    watermark_scale_factor: Annotated[int, Meta(ge=1, le=400)] | None = None
+    memcg_reap_back_ground: Bit | None = None
+    sched_group_identity_enabled: int | None = None
+    sched_idle_saver_wmark: int | None = None
+    sched_features: Annotated[dict[SchedulerFeature, bool | None], Meta(max_length=MAX_MEMBERS)] | None = None
+    total_network_bandwidth: Bandwidth = "0"
 
-_CLASS = Record(
-    {
-        "cpuQOS": Record(
-            {
-                "enable": Boolean(),
-                "groupIdentity": Integer(-1, 2),
-                "schedIdle": _SWITCH,
-                "coreExpeller": Boolean(),
-            }
-        ),
-        "memoryQOS": MEMORY_QOS,
-        "resctrlQOS": Record(
-            {
-                "enable": Boolean(),
-                **dict.fromkeys(("catRangeStartPercent", "catRangeEndPercent", "mbaPercent"), _PERCENT),
-            },
-            pairs=(("catRangeStartPercent", "catRangeEndPercent"),),
-        ),
-        "blkioQOS": Record({"enable": Boolean(), "blocks": ListOf(_BLOCK, empty_is_unset=True)}),
-        "networkQOS": Record(
-            {"enable": Boolean(), **dict.fromkeys(_TRAFFIC, Amount(percent=True))}, stored_defaults=_TRAFFIC
-        ),
-    }
-)
-QOS_CLASSES = ("lsrClass", "lsClass", "beClass", "systemClass", "cgroupRoot")
-_POLICIES = Record(
-    {"cpuPolicy": choice("groupIdentity", "coreSched", ""), "netQOSPolicy": choice("tc", "terway-qos", "")}
-)
 
-_PATH = Text(_inside_its_base, empty_is_unset=True)
-_APPLICATION = Record(
-    {
-        "name": _PATH,
-        "priority": choice("koord-prod", "koord-mid", "koord-batch", "koord-free"),
-        "qos": choice("LSE", "LSR", "LS", "BE", "SYSTEM"),
-        "cgroupPath": Record(
-            {
-                "base": choice("CgroupRoot", "Kubepods", "KubepodsBurstable", "KubepodsBesteffort"),
-                "parentDir": _PATH,
-                "relativePath": _PATH,
-            }
-        ),
-        "strategy": Record({}),
-    }
-)
+class CgroupPath(SloRecord, frozen=True):
+    base: Literal["CgroupRoot", "Kubepods", "KubepodsBurstable", "KubepodsBesteffort"] = "CgroupRoot"
+    parent_dir: RelativePath = ""
+    relative_path: RelativePath = ""
 
-STRATEGIES = {
-    THRESHOLD: _THRESHOLD,
-    RESOURCE_QOS: Record({"policies": _POLICIES, **dict.fromkeys(QOS_CLASSES, _CLASS)}),
-    CPU_BURST: _CPU_BURST,
-    SYSTEM: _SYSTEM,
-}
-APPLICATIONS = ListOf(_APPLICATION)
-SPEC = Record({**STRATEGIES, HOST_APPLICATIONS: APPLICATIONS})
-"""All but `extensions`, which is free-form."""
+
+class Application(SloRecord, frozen=True):
+    name: RelativePath = ""
+    priority: Literal["koord-prod", "koord-mid", "koord-batch", "koord-free"] | None = None
+    qos: Literal["LSE", "LSR", "LS", "BE", "SYSTEM"] | None = None
+    cgroup_path: CgroupPath | None = None
+    strategy: SloRecord | None = None
+
+
+Applications = Annotated[tuple[Application, ...], Meta(max_length=MAX_MEMBERS)]
+
+
+class SloSpec(SloRecord, frozen=True):
+    """All but `extensions`, which is free-form."""
+
+    resource_used_threshold_with_be: Threshold = Threshold()
+    resource_qos_strategy: ResourceQos = ResourceQos()
+    cpu_burst_strategy: BurstPolicy = BurstPolicy()
+    system_strategy: SystemStrategy = SystemStrategy()
+    host_applications: Applications = ()
+
+
+SPEC_TYPES: Mapping[str, Any] = {each.encode_name: each.type for each in msgspec.structs.fields(SloSpec)}

@@ -13,6 +13,8 @@ _SILENCE_SECONDS = 10
 
 
 class ServerHealth:
+    """Asks the API server's `/readyz` while no event arrives."""
+
     def __init__(self, api: ApiClient, *, events: Callable[[], int], on_status: Callable[[], None]) -> None:
         self.outage: Outage | None = None
         self._api = api

@@ -18,6 +18,8 @@ _RETRY_SECONDS = 30
 
 
 class Credentials:
+    """One cluster's credentials. If renewing them fails, the last stay in use until they are rejected."""
+
     def __init__(self, location: ClusterLocation, *, wall_clock: Callable[[], float] = time.time) -> None:
         self._location = location
         self._wall_clock = wall_clock

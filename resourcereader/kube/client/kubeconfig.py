@@ -13,9 +13,10 @@ from kubernetes.config.incluster_config import InClusterConfigLoader
 from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader
 from requests.utils import get_environ_proxies, select_proxy
 
-from resourcereader.documents.fields import Fields, as_boolean
 from resourcereader.documents.files import naming_file, read_text, read_token
 from resourcereader.documents.parse import parse_documents
+from resourcereader.documents.reader import read
+from resourcereader.documents.records import Record
 from resourcereader.kube.client.access import Access, ClusterLocation
 from resourcereader.kube.client.exec_plugin import run_exec_plugin
 from resourcereader.kube.failures import AccessError
@@ -24,7 +25,10 @@ from resourcereader.model.errors import InputError, ResourceReaderError
 _SECTIONS = ("clusters", "contexts", "users")
 _MAX_KUBECONFIG_MIB = 16
 _REREAD_SECONDS = 60
-_SKIP_VERIFY = "insecure-skip-tls-verify"
+
+
+class _Cluster(Record, frozen=True, rename="kebab"):
+    insecure_skip_tls_verify: bool = False
 
 
 def load_access(location: ClusterLocation, now: float) -> Access:
@@ -93,7 +97,7 @@ def _from_kubeconfig(paths: list[str], context: str | None, origin: str, now: fl
         raise AccessError(f"{origin}: the context's cluster has no server")
     # The package takes any text for true, "false" included.
     with naming_file(origin):
-        settings.verify_ssl = not Fields(loader._cluster.value).get(_SKIP_VERIFY, as_boolean, False)
+        settings.verify_ssl = not read(_Cluster, loader._cluster.value).insecure_skip_tls_verify
     expiry = loader.expiry.timestamp() if hasattr(loader, "expiry") else expiry
     # Early enough that a call never starts with a credential about to end.
     expires_at = now + (_REREAD_SECONDS if expiry is None else 0.9 * (expiry - now))

@@ -1,0 +1,1 @@
+"""Splits the bytes of a list or a watch into objects, from protobuf or JSON."""

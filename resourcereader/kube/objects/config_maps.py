@@ -3,13 +3,15 @@
 from base64 import b64decode
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Annotated, Any
 
 import msgspec
 
-from resourcereader.documents.fields import Fields, Inside, as_mapping, as_text
 from resourcereader.documents.files import text_of
+from resourcereader.documents.reader import read
+from resourcereader.documents.records import Record, converted
 from resourcereader.kube.cache.kind import Kind
-from resourcereader.model.changes import object_key
+from resourcereader.kube.objects.metadata import Stored
 from resourcereader.model.errors import InputError
 
 
@@ -32,12 +34,8 @@ def config_map_kind(namespace: str, name: str) -> Kind[ConfigMap]:
 
 def texts_in(item: object) -> dict[str, str]:
     """With `binaryData`, where kubectl puts a file that was not saved as UTF-8."""
-    fields, texts = Fields(item), {}
-    for part, read in (("binaryData", _decoded), ("data", _text)):
-        for key, value in fields.get(part, as_mapping, dict[str, object]()).items():
-            with Inside(part), Inside(key):
-                texts[key] = "" if value is None else read(value)
-    return texts
+    written = read(_Content, item)
+    return {key: text or "" for key, text in (written.binary_data | written.data).items()}
 
 
 def _text(value: object) -> str:
@@ -46,14 +44,19 @@ def _text(value: object) -> str:
     return value
 
 
-def _decoded(value: object) -> str:
+def _decoded(text: str) -> str:
     try:
-        return text_of(b64decode("".join(as_text(value).split()), validate=True))
+        return text_of(b64decode("".join(text.split()), validate=True))
     except ValueError:
         raise InputError("is not base64") from None
 
 
+class _Content(Record, frozen=True):
+    binary_data: dict[str, Annotated[str, converted(str, _decoded)] | None] = {}
+    data: dict[str, Annotated[str, converted(Any, _text)] | None] = {}
+
+
 def _config_map(raw: bytes) -> ConfigMap:
     item = msgspec.json.decode(raw)
-    metadata = item["metadata"]
-    return ConfigMap(object_key(metadata["namespace"], metadata["name"]), metadata["uid"], texts_in(item))
+    metadata = msgspec.convert(item, Stored).metadata
+    return ConfigMap(metadata.key, metadata.uid, texts_in(item))

@@ -1,0 +1,1 @@
+"""Who is calling, and what they may do: peers by certificate, and agents by token."""

@@ -10,6 +10,8 @@ from resourcereader.model.text import quoted
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Caller:
+    """What one caller may do. A `require` method raises `RefusedError` if it may not."""
+
     only_id: str | None
     """The one cluster id that the caller may read, remove and hear of. None for any."""
     sees_nodes: bool
@@ -31,6 +33,8 @@ class Caller:
 
 
 class Gate(Protocol):
+    """A listener's way to tell who has made a call."""
+
     def caller(self, context: Any) -> Caller: ...
 
 

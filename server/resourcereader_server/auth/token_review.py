@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from resourcereader.accounting.live_reports import TOKEN_AUDIENCE
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.model.errors import RefusedError
+from resourcereader.model.reports import TOKEN_AUDIENCE
 
 DEFAULT_AGENT_ACCOUNT = "resourcereader-agent"
 
@@ -25,6 +25,8 @@ class BoundNode:
 
 
 class TokenReviewer:
+    """Asks the API server, a few tokens at a time, and admits only the listed service accounts."""
+
     def __init__(self, api: ApiClient | None, accounts: Collection[str]) -> None:
         self._api = api
         self._accounts = accounts

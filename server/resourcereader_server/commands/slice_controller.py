@@ -1,3 +1,5 @@
+"""The `slice-controller` command."""
+
 from dataclasses import replace
 
 import click

@@ -1,3 +1,5 @@
+"""The `slo-controller` command."""
+
 import click
 import yaml
 

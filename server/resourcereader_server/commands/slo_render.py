@@ -1,3 +1,5 @@
+"""The `slo-render` command."""
+
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -85,6 +87,8 @@ def slo_render(
 
 
 class _Renderer:
+    """The controller's own merge, run on files or on a cluster's objects without writing anything."""
+
     def __init__(self) -> None:
         self._extensions = ExtensionRunner(installed_extensions())
         self._cache = ConfigCache(self._extensions)

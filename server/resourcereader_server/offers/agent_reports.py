@@ -5,9 +5,9 @@ import random
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from resourcereader.accounting.live_reports import LAPSE_SECONDS, Report
 from resourcereader.accounting.monitor import LocalMonitor
 from resourcereader.model.errors import RefusedError, UnavailableError
+from resourcereader.model.reports import LAPSE_SECONDS, Report
 from resourcereader.model.text import quoted
 from resourcereader_server.auth.token_review import BoundNode, TokenReviewer
 
@@ -21,6 +21,8 @@ _RECOUNT_REST_SECONDS = 0.002
 
 
 class Publishing:
+    """The server's end of the agents' streams. A stream may speak only for its own node."""
+
     def __init__(self, monitor: LocalMonitor, reviewer: TokenReviewer | None) -> None:
         """With no reviewer, anyone may publish for any node."""
         self._monitor = monitor

@@ -50,6 +50,8 @@ class Subscriber:
 
 
 class Announcer:
+    """Holds the subscriptions. Changes that come close together are announced as one."""
+
     def __init__(self, book: OfferBook, *, listed_peers: Callable[[], Iterable[str]] = tuple) -> None:
         self._book = book
         self._listed_peers = listed_peers

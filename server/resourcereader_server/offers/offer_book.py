@@ -18,6 +18,8 @@ _PEERS_AT_ONCE = 8
 
 @dataclass(slots=True)
 class Entry:
+    """One peer's latest offer, or the error that stands in for it."""
+
     cluster_id: str
     answer: Offer | ResourceReaderError | None = None
     offered: Offered = field(default_factory=dict)
@@ -56,6 +58,8 @@ class _Completed(NamedTuple):
 
 
 class OfferBook:
+    """Reads again after each notification, and reports only the peers whose answer differs."""
+
     def __init__(self, reader: ResourceReader) -> None:
         self.unsettled = asyncio.Event()
         """Set when `settle` may have something to report."""

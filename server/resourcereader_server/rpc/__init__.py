@@ -1,0 +1,1 @@
+"""The gRPC server: its listeners, the service's handlers, and its readiness."""

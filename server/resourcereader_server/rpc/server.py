@@ -42,7 +42,7 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
     ROUTE.set((server_id,))
     chain = await manager.enter_async_context(open_chain(settings.chain))
     book = OfferBook(chain.reader)
-    announcer = Announcer(book, listed_peers=lambda: chain.policy.peers)
+    announcer = Announcer(book, listed_peers=lambda: chain.reader.sharing.peers)
     readiness = Readiness(book)
     api = chain.feed.api if isinstance(chain.feed, ClusterFeed) else None
     reviewer = None if settings.insecure_publish else TokenReviewer(api, settings.agent_accounts)

@@ -48,6 +48,8 @@ _LATENCIES = Latencies("call_seconds", "Time to answer an RPC that is not a stre
 
 
 class ReaderService:
+    """The RPCs of one listener. Each asks the listener's gate who is calling."""
+
     def __init__(
         self,
         book: OfferBook,

@@ -1,1 +1,1 @@
-"""The controller for one class of ResourceSlices."""
+"""The controller that grants Liqo 1.x's ResourceSlices of one class. `decision.py` has its rules."""

@@ -37,6 +37,8 @@ _RETRY = RetryPolicy(base_seconds=0.2, cap_seconds=5)
 
 
 class SliceController:
+    """Its cache says only whether there is work. Each round decides from a fresh list."""
+
     def __init__(
         self,
         replica: Replica,

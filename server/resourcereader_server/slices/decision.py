@@ -64,6 +64,8 @@ def decide(
 
 @dataclass
 class _Case:
+    """One slice's request, judged against one pool at a time."""
+
     asking: Slice
     book: GrantBook
     rules: Rules

@@ -4,15 +4,17 @@ import asyncio
 from collections.abc import Collection
 from dataclasses import replace
 
-from resourcereader.accounting.live_reports import LAPSE_SECONDS
 from resourcereader.apis.liqo.terms import PeerTerms, PoolTerms, terms_of
 from resourcereader.model.errors import ResourceReaderError
 from resourcereader.model.offers import Offer, ResourceReader
+from resourcereader.model.reports import LAPSE_SECONDS
 from resourcereader.model.resources import BATCH_OVERLAPS, units_of
 from resourcereader_clients.readers.chain import Chain
 
 
 class PeerOffers:
+    """Says what a peer may be granted in each pool."""
+
     def __init__(self, chain: Chain, server: ResourceReader | None) -> None:
         self._chain = chain
         self._server = server

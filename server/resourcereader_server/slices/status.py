@@ -10,6 +10,7 @@ import msgspec
 from resourcereader.apis.liqo.objects import POOL_KEY, Slice, amounts_in
 from resourcereader.documents.merge import merge_patch
 from resourcereader.kube.cache.kind import Kind
+from resourcereader.kube.objects.metadata import Stored
 from resourcereader.model.resources import quantity_of
 from resourcereader_server.slices.decision import Decision
 
@@ -42,9 +43,9 @@ class Extras:
 
 
 def _storage_class(raw: bytes) -> OfferedClass:
-    metadata = msgspec.json.decode(raw)["metadata"]
-    marked = metadata.get("annotations", {}).get("storageclass.kubernetes.io/is-default-class") == "true"
-    return OfferedClass(metadata["name"], marked, metadata["uid"])
+    metadata = msgspec.json.decode(raw, type=Stored).metadata
+    marked = metadata.annotations.get("storageclass.kubernetes.io/is-default-class") == "true"
+    return OfferedClass(metadata.name, marked, metadata.uid)
 
 
 STORAGE_CLASSES = Kind(path="/apis/storage.k8s.io/v1/storageclasses", from_json=_storage_class)

@@ -36,6 +36,8 @@ class Write(NamedTuple):
 
 
 class StatusWriter:
+    """A write whose outcome is unknown counts as granted until the slice changes."""
+
     def __init__(self, replica: Replica) -> None:
         self.reasons: Counter[str] = Counter()
         self._replica = replica

@@ -32,6 +32,8 @@ class SloConfig:
 
 
 class ConfigCache:
+    """A key whose new text is refused keeps its last good value, and holds up no other key."""
+
     def __init__(self, extensions: ExtensionRunner) -> None:
         self._extensions = extensions
         self._config: SloConfig | None = None

@@ -34,6 +34,8 @@ _RETRY = RetryPolicy(base_seconds=0.2, cap_seconds=30, per_second=50)
 
 
 class SloController:
+    """Works through a queue of node names, and writes a NodeSLO only where it differs from what is wanted."""
+
     def __init__(self, replica: Replica, extensions: SloExtensions, *, namespace: str, name: str) -> None:
         self._replica = replica
         self._extensions = ExtensionRunner(extensions)

@@ -11,8 +11,8 @@ from types import MappingProxyType
 from typing import Any, Protocol
 
 from resourcereader.concurrency.log_once import LogOnce
-from resourcereader.documents.shapes import Warn, frozen, thawed
-from resourcereader.model.errors import InputError
+from resourcereader.documents.merge import frozen, thawed
+from resourcereader.model.errors import InputError, Warn
 from resourcereader.runtime.plugins import Registry, load_plugins
 from resourcereader_server.slo.nodes import SloNode
 
@@ -23,6 +23,8 @@ MAX_VALUE_BYTES = 64 << 10
 
 
 class MergePlugin(Protocol):
+    """Turns a plugin's part of the ConfigMap into each node's value."""
+
     def merge(self, configs: dict[str, Any], data: Mapping[str, str], warn: Warn) -> Mapping[str, Any]:
         """From the configs so far and the ConfigMap's data, the next configs. It may change its copy."""
 

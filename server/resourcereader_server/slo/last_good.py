@@ -11,6 +11,8 @@ _FORMAT = "1"
 
 
 class LastGood:
+    """The record in format 1: `format`, `source-uid`, and each key's text."""
+
     def __init__(
         self, replica: Replica, on_change: Callable[[], None], on_status: Callable[[], None]
     ) -> None:

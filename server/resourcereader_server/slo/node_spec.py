@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from resourcereader.apis.nodeslo.defaults import Spec
 from resourcereader.apis.nodeslo.spec import BANDWIDTH, EXTENSIONS, SYSTEM
-from resourcereader.documents.merge import merge
-from resourcereader.documents.shapes import Warn, thawed
-from resourcereader.model.errors import InputError
+from resourcereader.documents.merge import merge, thawed
+from resourcereader.model.errors import InputError, Warn
 from resourcereader.model.resources import parse_amount
 from resourcereader_server.slo.config import SloConfig
 from resourcereader_server.slo.extensions import ExtensionRunner

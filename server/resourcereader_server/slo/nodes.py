@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from sys import intern
 from types import MappingProxyType
+from typing import Annotated
 
 import msgspec
+from msgspec import Meta
 
-from resourcereader.documents.fields import Fields, as_name, as_text, mapping_of
+from resourcereader.documents.reader import read
+from resourcereader.documents.records import Name, Record
 from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.objects.nodes_and_pods import is_virtual
 
-_MAX_ENTRIES = 10_000
+_Texts = Annotated[dict[str, str | None], Meta(max_length=10_000)]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,22 +35,36 @@ class SloNode:
         return is_virtual(self.labels)
 
 
+class _Metadata(Record, frozen=True):
+    name: Name
+    uid: str = ""
+    labels: _Texts = {}
+    annotations: _Texts = {}
+
+
+class _Status(Record, frozen=True):
+    allocatable: _Texts = {}
+
+
+class _Node(Record, frozen=True):
+    metadata: _Metadata
+    status: _Status = _Status()
+
+
 def slo_node(item: object) -> SloNode:
-    node = Fields(item)
-    metadata = node.require("metadata", Fields)
+    """From the API server, or from a file that may have been written by hand."""
+    node = read(_Node, item)
     return SloNode(
-        name=metadata.require("name", as_name),
-        uid=metadata.get("uid", as_text, ""),
-        labels=_texts(metadata, "labels"),
-        annotations=_texts(metadata, "annotations"),
-        allocatable=_texts(node.get("status", Fields, Fields({})), "allocatable"),
+        name=node.metadata.name,
+        uid=node.metadata.uid,
+        labels=_shared(node.metadata.labels),
+        annotations=_shared(node.metadata.annotations),
+        allocatable=_shared(node.status.allocatable),
     )
 
 
-def _texts(fields: Fields, key: str) -> Mapping[str, str]:
-    read = mapping_of(lambda value: "" if value is None else intern(as_text(value)), limit=_MAX_ENTRIES)
-    texts: dict[str, str] = fields.get(key, read, {})
-    return MappingProxyType({intern(name): text for name, text in texts.items()})
+def _shared(texts: _Texts) -> Mapping[str, str]:
+    return MappingProxyType({intern(name): intern(text or "") for name, text in texts.items()})
 
 
 SLO_NODES = Kind(path="/api/v1/nodes", from_json=lambda raw: slo_node(msgspec.json.decode(raw)))

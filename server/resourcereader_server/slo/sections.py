@@ -2,28 +2,33 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS, WRITTEN_DEFAULTS, Spec
+import msgspec
+from msgspec import Meta
+
+from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS, WRITTEN_DEFAULTS, Spec, as_stored
 from resourcereader.apis.nodeslo.spec import (
-    APPLICATIONS,
     CPU_BURST,
     HOST_APPLICATIONS,
     RESOURCE_QOS,
-    SPEC,
-    STRATEGIES,
+    SPEC_TYPES,
     SYSTEM,
     THRESHOLD,
+    Applications,
 )
-from resourcereader.documents.fields import Fields, Inside, as_text, closest, list_of
-from resourcereader.documents.go_json import parse_json, respelt
-from resourcereader.documents.merge import merge
+from resourcereader.apis.nodeslo.values import read_slo_layer
+from resourcereader.documents.complaints import Inside, closest
+from resourcereader.documents.go_json import parse_json
+from resourcereader.documents.merge import frozen, merge
 from resourcereader.documents.nesting import count_values
-from resourcereader.documents.shapes import Record, Warn, frozen
-from resourcereader.model.errors import InputError
-from resourcereader.model.selectors import Selector, matches
+from resourcereader.documents.reader import GO_JSON, Dialect, read, respelt
+from resourcereader.documents.records import Record
+from resourcereader.documents.selectors import LabelSelector
+from resourcereader.documents.values import as_text
+from resourcereader.model.errors import InputError, Warn
+from resourcereader.model.selectors import Selector, check_label, matches
 from resourcereader.model.text import quoted
-from resourcereader_server.slo.selectors import entry_selector
 
 MAX_NODE_ENTRIES = 5000
 MAX_INHERITED_VALUES = 1_000_000
@@ -39,7 +44,17 @@ SPEC_FIELDS = {
 UNSET = "{}"
 """The text that an absent key is the same as."""
 
-_APPLICATION_LIST = Record({"applications": APPLICATIONS})
+_Entries = Annotated[tuple[Any, ...], Meta(max_length=MAX_NODE_ENTRIES)]
+
+
+class _ApplicationList(Record, frozen=True):
+    applications: Applications = ()
+
+
+_CLUSTER_LAYERS = {
+    field: msgspec.defstruct("ClusterLayer", [("cluster_strategy", declared)], bases=(Record,))
+    for field, declared in SPEC_TYPES.items()
+}
 
 
 class Layer(NamedTuple):
@@ -81,9 +96,10 @@ def parse_section(key: str, text: str) -> Section:
     for part in (entries_key, "applications" if field == HOST_APPLICATIONS else "clusterStrategy"):
         if part not in known:
             refuse_near_miss(part, known.keys() - {entries_key, "clusterStrategy"})
-    written = Fields({entries_key: document.pop(entries_key, None)})
+    written = document.pop(entries_key, None)
     cluster = _cluster_outcome(field, document, warn)
-    members = written.get(entries_key, list_of(lambda each: each, limit=MAX_NODE_ENTRIES), ())
+    with Inside(entries_key):
+        members = () if written is None else read(_Entries, written)
     if field != HOST_APPLICATIONS and len(members) * count_values(cluster.spec) > MAX_INHERITED_VALUES:
         raise InputError(
             f"{entries_key}: its entries inherit over {MAX_INHERITED_VALUES:,} values in all; "
@@ -91,7 +107,7 @@ def parse_section(key: str, text: str) -> Section:
         )
     entries: list[tuple[Selector, Outcome]] = []
     for index, member in enumerate(members):
-        with Inside(entries_key), Inside(index):
+        with Inside(entries_key, index):
             entries += _entry(field, cluster, member, f"{entries_key}[{index}]", warn)
     return Section(text, cluster, tuple(entries), tuple(warnings))
 
@@ -104,10 +120,8 @@ def refuse_near_miss(absent: str, unknown: Collection[str]) -> None:
 
 def _cluster_outcome(field: str, document: object, warn: Warn) -> Outcome:
     if field == HOST_APPLICATIONS:
-        return _applications("applications", _APPLICATION_LIST.read(document, "", warn))
-    strategy = (
-        Record({"clusterStrategy": STRATEGIES[field]}).read(document, "", warn).get("clusterStrategy", {})
-    )
+        return _applications("applications", read_slo_layer(_ApplicationList, document, "", warn))
+    strategy = read_slo_layer(_CLUSTER_LAYERS[field], document, "", warn).get("clusterStrategy", {})
     with Inside("clusterStrategy"):
         return _strategy(
             field,
@@ -120,9 +134,12 @@ def _entry(
     field: str, cluster: Outcome, written: object, path: str, warn: Warn
 ) -> Iterator[tuple[Selector, Outcome]]:
     values = respelt({} if written is None else written, ("name", "nodeSelector"))
-    name = Fields({"name": values.pop("name", None)}).get("name", as_text, "")
+    with Inside("name"):
+        name = as_text(values.pop("name", None) or "")
     written_selector = values.pop("nodeSelector", None)
-    layer = STRATEGIES.get(field, _APPLICATION_LIST).read(values, path, warn)
+    layer = read_slo_layer(
+        _ApplicationList if field == HOST_APPLICATIONS else SPEC_TYPES[field], values, path, warn
+    )
     try:
         selector = entry_selector(written_selector)
     except InputError as error:
@@ -135,14 +152,25 @@ def _entry(
         yield selector, _strategy(field, *cluster.layers, Layer(label, {field: layer}))
 
 
+def entry_selector(written: object) -> Selector:
+    """Held to the rules of a Kubernetes label selector."""
+    if written is None:
+        raise InputError("is missing")
+    selector = read(LabelSelector, written, Dialect(any_case=True)).requirements
+    for requirement in selector:
+        if requirement.operator in ("Gt", "Lt"):
+            raise InputError(f"a label selector has no operator {requirement.operator}")
+        check_label(requirement.key, requirement.values)
+    return selector
+
+
 def _strategy(field: str, *layers: Layer) -> Outcome:
     merged = merge(*(layer.spec for layer in layers))
     # With the agent's defaults, since one half of a pair may be among them.
-    STRATEGIES[field].check(merge(AGENT_DEFAULTS[field], merged[field]))
-    return Outcome(tuple(Layer(name, frozen(spec)) for name, spec in layers), frozen(SPEC.as_stored(merged)))
+    read(SPEC_TYPES[field], merge(AGENT_DEFAULTS[field], merged[field]), GO_JSON)
+    return Outcome(tuple(Layer(name, frozen(spec)) for name, spec in layers), frozen(as_stored(merged)))
 
 
 def _applications(name: str, layer: Mapping[str, Any]) -> Outcome:
-    _APPLICATION_LIST.check(layer)
     spec = frozen({HOST_APPLICATIONS: layer["applications"]} if layer.get("applications") else {})
     return Outcome((Layer(name, spec),), spec)

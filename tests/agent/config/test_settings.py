@@ -9,17 +9,16 @@ from hypothesis import strategies as st
 from lab.lending import OPT_IN, borrower
 from lab.objects import node, pod
 from resourcereader import InputError
+from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS
 from resourcereader.documents.merge import merge
 from resourcereader.model.damping import status_is_due
 from resourcereader.model.resources import BATCH_MEMORY
 from resourcereader_agent.config.flags import Flags
-from resourcereader_agent.config.settings import Watermarks, config_of
+from resourcereader_agent.config.settings import settings_of
 from resourcereader_agent.config.volcano import sections_for
 from resourcereader_agent.lending.loan import Books, Smoother, idle_share, loan
-from resourcereader_agent.lending.pressure import DEFAULT_CPU_SECONDS, Pressure
+from resourcereader_agent.model.pressure import Watermarks
 from tests.support.agent import as_node, as_pod
-
-MARKS = {"cpu": Watermarks(30, 80), "memory": Watermarks(30, 60)}
 
 
 @pytest.mark.parametrize(
@@ -79,34 +78,13 @@ def test_node_status_is_due_past_a_tenth_or_when_overdue():
     ]
 
 
-def test_six_high_samples_ten_seconds_apart_mean_pressure():
-    cpu = [80, 95, 85, 90, 99, 79, 80, 80, 80, 80, 80, 80]
-    memory = [60, 60, 60, 60, 60, 60, 61, 59, 60, 60, 60, 60]
-    pressure, found = Pressure(dict.fromkeys(MARKS, DEFAULT_CPU_SECONDS)), []
-    for number, percents in enumerate(zip(cpu, memory, strict=True), start=1):
-        pressure.observe(10 * number, dict(zip(MARKS, percents, strict=True)), MARKS)
-        found += [(resource, number) for resource in pressure.pressed]
-    assert found == [("memory", 6), ("memory", 7), ("cpu", 12)]
-
-
-@pytest.mark.parametrize(
-    ("percents", "recovers"),
-    [((20, 20), True), ((30, 30), True), ((10, 31), False), ((31, 10), False), (None, False)],
-)
-def test_recovery_needs_both_resources_measured_and_low(percents, recovers):
-    pressure = Pressure(dict.fromkeys(MARKS, 0))
-    pressure.observe(0, {"cpu": 99, "memory": 0}, MARKS)
-    pressure.observe(1, percents and dict(zip(MARKS, percents, strict=True)), MARKS)
-    assert pressure.withdrawn is not recovers
-
-
 def configured(config, labels=OPT_IN, annotations=None):
     item, warnings = node(labels=labels), []
     item["metadata"]["annotations"] = annotations or {}
     sections = sections_for(
         config if isinstance(config, str) else json.dumps(config), labels, warnings.append
     )
-    return config_of(sections, as_node(item), warnings.append), warnings
+    return settings_of(as_node(item), sections, AGENT_DEFAULTS, Flags(), warnings.append), warnings
 
 
 def evicting(**marks):

@@ -11,10 +11,10 @@ from lab.objects import node, pod
 from lab.processes import free_port, wait_for
 from lab.proxy import Proxy
 from resourcereader import UnavailableError
-from resourcereader.accounting.live_reports import AGENT_LABEL
 from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.client.credentials import Credentials
+from resourcereader.model.reports import AGENT_LABEL
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
 from resourcereader_agent.cluster.kube_actions import KubeActions
 from resourcereader_agent.host.procfs import Procfs

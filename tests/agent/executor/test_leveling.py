@@ -13,7 +13,7 @@ from resourcereader_agent.executor.leveling import Move, leveled
 from resourcereader_agent.executor.table import BURST, CPUSET, MEMORY_MIN, QUOTA, Target
 from resourcereader_agent.executor.updates import NODE, Update
 from resourcereader_agent.host.cgroups import Cgroups
-from resourcereader_agent.host.cpu_lists import format_cpus, parse_cpus
+from resourcereader_agent.model.cpu_lists import format_cpus, parse_cpus
 
 FOLDERS = ("g", "g/a", "g/b", "g/a/x", "g/a/y", "g/b/x")
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from lab.lending import OPT_IN, borrower
 from lab.objects import node, pod
-from resourcereader.accounting.live_reports import AGENT_LABEL
+from resourcereader.model.reports import AGENT_LABEL
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.model.objects import EVICTING_TAINT
 from tests.support.agent import as_pod, bench_in
@@ -279,5 +279,5 @@ async def test_the_last_valid_config_goes_on_following_the_nodes_labels(tmp_path
         seen = []
         for pool in ("x", "y"):
             bench.set_node(node(labels=OPT_IN | {"pool": pool}))
-            seen.append(bench.view.config.watermarks["memory"].high)
+            seen.append(bench.view.settings.watermarks["memory"].high)
     assert seen == [40, 60]

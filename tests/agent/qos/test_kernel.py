@@ -19,8 +19,8 @@ from resourcereader_agent import QosOptions
 from resourcereader_agent.cluster.actions import LoggedActions
 from resourcereader_agent.config.flags import Flags
 from resourcereader_agent.daemon.agent import Agent, AgentOptions
-from resourcereader_agent.host.cpu_lists import parse_cpus
 from resourcereader_agent.host.layout import Host
+from resourcereader_agent.model.cpu_lists import parse_cpus
 from tests.support.agent import as_node
 from tests.support.helpers import eventually, run_cli
 from tests.support.qos import BE, BEST_EFFORT, qos, seen, threshold

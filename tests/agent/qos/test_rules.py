@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.host_files import write_files
-from resourcereader_agent.config.eviction_rules import Band
 from resourcereader_agent.eviction.shortages import BorrowedCpu, starved_to_release, usage_to_release
-from resourcereader_agent.host.cpu_lists import format_cpus, parse_cpus
 from resourcereader_agent.host.topology import Cpu, read_topology
+from resourcereader_agent.model.cpu_lists import format_cpus, parse_cpus
+from resourcereader_agent.model.eviction_rule import Band
 from resourcereader_agent.qos.cpu.budget import CpuUsage, suppressed, suppression_budget, throttled
 from resourcereader_agent.qos.cpu.burst_rules import (
     Limiter,

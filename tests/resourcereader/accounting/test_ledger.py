@@ -3,7 +3,6 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resourcereader.accounting import ledger
 from resourcereader.accounting import node_account as account
 from resourcereader.accounting.ledger import Ledger, NodePool
 from resourcereader.accounting.node_table import NodeTable
@@ -90,17 +89,34 @@ def test_any_order_of_events_equals_a_count_from_scratch(batches, data):
     assert not book._accounts
 
 
-def test_an_event_recounts_one_node_however_many_there_are(monkeypatch):
-    book = Ledger()
-    book.apply_nodes(
-        [(None, NodeRecord(f"n{n}", "", {}, {"pods": 9}, True, False, (), False)) for n in range(1000)]
-    )
+def plain_node(name, **labels):
+    return NodeRecord(name, "", labels, {"pods": 9}, True, False, (), False)
+
+
+def test_an_event_recounts_one_node_however_many_there_are():
     recounted = []
-    monkeypatch.setattr(
-        ledger,
-        "contribution",
-        lambda node, *rest: recounted.append(node.key) or account.contribution(node, *rest),
-    )
+
+    def counting(member):
+        recounted.append(member.node.key)
+        return account.unrequested(member)
+
+    book = Ledger([NodePool(capacity=counting)])
+    book.apply_nodes([(None, plain_node(f"n{n}")) for n in range(1000)])
+    recounted.clear()
     book.apply_pods([(None, PodRecord("p", "", "n7", "", {"pods": 1}))])
     assert recounted == ["n7"]
     assert book.totals[0].free == {"pods": 8999}
+
+
+def test_a_node_is_in_the_first_pool_of_each_kind_of_capacity():
+    def one_seat(*_):
+        return account.Contribution({"seats": 1}, {})
+
+    in_zone = (Requirement("zone", "Exists", frozenset()),)
+    book = Ledger(
+        [NodePool(selector=in_zone), NodePool(capacity=one_seat), NodePool(), NodePool(capacity=one_seat)]
+    )
+    book.apply_nodes([(None, plain_node("a", zone="x")), (None, plain_node("b"))])
+    assert [totals.free for totals in book.totals] == [{"pods": 9}, {"seats": 2}, {"pods": 9}, {}]
+    book.apply_nodes([(plain_node("a", zone="x"), None)])
+    assert [totals.free for totals in book.totals] == [{}, {"seats": 1}, {"pods": 9}, {}]

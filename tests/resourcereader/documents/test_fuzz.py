@@ -1,4 +1,4 @@
-"""What people write is either read, or refused with an `InputError`."""
+"""What people write is either refused with an `InputError`, or read as something that makes sense."""
 
 import json
 from contextlib import suppress
@@ -8,18 +8,25 @@ import yaml
 from hypothesis import strategies as st
 
 from resourcereader.accounting.snapshot_feed import read_snapshot
-from resourcereader.advice.manifest import workload_json
+from resourcereader.advice.manifest import demand_of_json, workload_json
+from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS
 from resourcereader.apis.nodeslo.resource import NODE_SLOS
 from resourcereader.apis.nodeslo.spec import HOST_APPLICATIONS
+from resourcereader.documents.files import text_of
+from resourcereader.documents.reader import read
+from resourcereader.documents.selectors import LabelSelector, Tolerations
 from resourcereader.model.errors import InputError
 from resourcereader.model.quantity import Quantity, QuantityTooLargeError
-from resourcereader.model.selectors import matches, parse_label_selector, parse_tolerations
+from resourcereader.model.records import Taint
+from resourcereader.model.selectors import matches
 from resourcereader.policy.file import read_policy
-from resourcereader_agent.config.node_slo import NO_SLO, enables_anything, slo_of
-from resourcereader_agent.config.volcano import sections_for
-from resourcereader_server.slo.sections import SPEC_FIELDS, parse_section
-from resourcereader_server.slo.selectors import entry_selector
+from resourcereader_agent.config.flags import Flags
+from resourcereader_agent.config.node_slo import slo_of
+from resourcereader_agent.config.settings import settings_of
+from resourcereader_agent.config.volcano import DEFAULTS, sections_for
+from resourcereader_server.slo.sections import SPEC_FIELDS, entry_selector, parse_section
 from tests.support import samples
+from tests.support.agent import as_node
 from tests.support.mutations import ODD_TEXTS, damaged_document, damaged_json, fuzz, nested, reshaped
 from tests.support.samples import ALIAS_TOWER, LABELS, SELECTOR
 
@@ -28,6 +35,14 @@ SNAPSHOT = {"kind": "List", "items": [samples.NODE, {"kind": "PodList", "items":
 
 def ignore(warning):
     pass
+
+
+def settings(sections=DEFAULTS, slo=None):
+    return settings_of(as_node(samples.NODE), sections, slo or AGENT_DEFAULTS, Flags(), ignore)
+
+
+def label_selector(written):
+    return read(LabelSelector, written).requirements
 
 
 def section_sample(key):
@@ -54,7 +69,7 @@ def test_the_samples_are_valid(saved):
     assert workload_json(samples.POD)
     assert workload_json(samples.DEPLOYMENT)
     assert sections_for(json.dumps(samples.VOLCANO), LABELS, pytest.fail)
-    assert slo_of(samples.SLO_SPEC, NO_SLO, pytest.fail)[1] == {}
+    assert slo_of(samples.SLO_SPEC, AGENT_DEFAULTS, pytest.fail)[1] == {}
     for key in SPEC_FIELDS:
         assert parse_section(key, json.dumps(section_sample(key))).entries
 
@@ -72,41 +87,65 @@ def test_a_quantity_that_is_read_keeps_its_value_when_printed(text):
         assert Quantity.parse(str(quantity)) == quantity
 
 
-@pytest.mark.parametrize("parse", [parse_label_selector, entry_selector])
+@pytest.mark.parametrize("parse", [label_selector, entry_selector])
 @fuzz(written=reshaped(SELECTOR), size=st.sampled_from(ODD_TEXTS))
-def test_a_selector_that_is_read_can_be_matched(parse, written, size):
+def test_a_selector_that_is_read_loses_no_requirement_and_heeds_only_its_own_labels(parse, written, size):
     try:
         selector = parse(written)
     except InputError:
         return
-    matches(selector, LABELS | {"size": size})
+    assert len(selector) == sum(len(part or ()) for part in written.values())
+    labels = LABELS | {"size": size}
+    named = {each.key: labels[each.key] for each in selector if each.key in labels}
+    assert matches(selector, labels) == matches(selector, named)
 
 
 @fuzz(written=reshaped(samples.TOLERATIONS))
-def test_tolerations(written):
-    with suppress(InputError):
-        parse_tolerations(written)
+def test_no_slip_makes_a_toleration_cover_every_taint(written):
+    try:
+        tolerations = read(Tolerations, written)
+    except InputError:
+        return
+    for each, source in zip(tolerations, written, strict=True):
+        assert not each.covers(Taint("other", "other", "NoSchedule")) or source["operator"] == "Exists"
 
 
 @pytest.mark.parametrize(
-    ("read", "sample"), [(read_snapshot, SNAPSHOT), (read_policy, samples.POLICY)], ids=["snapshot", "policy"]
+    ("read_file", "sample"),
+    [(read_snapshot, SNAPSHOT), (read_policy, samples.POLICY)],
+    ids=["snapshot", "policy"],
 )
 @fuzz(data=st.data(), mark=st.sampled_from([b""] * 8 + [b"\xff\xfe", b"\0\0\xfe\xff"]))
-def test_files(saved, read, sample, data, mark):
-    with suppress(InputError):
-        read(saved(mark + data.draw(damaged_document(sample))))
+def test_a_file_is_refused_by_name_or_reads_the_same_in_utf_16(saved, read_file, sample, data, mark):
+    content = mark + data.draw(damaged_document(sample))
+    path = saved(content)
+    try:
+        found, refusal = read_file(path), None
+    except InputError as error:
+        found, refusal = None, str(error)
+    if refusal:
+        assert refusal.startswith(f"{path}: ")
+        assert "\n" not in refusal
+    else:
+        assert read_file(saved(text_of(content).encode("utf-16"))) == found
 
 
 @fuzz(content=damaged_document(samples.POD) | damaged_document(samples.DEPLOYMENT))
-def test_manifests(content):
-    with suppress(InputError):
-        workload_json(content.decode(errors="surrogateescape"))
+def test_a_manifest_that_a_client_sends_is_one_that_the_server_takes(content):
+    try:
+        sent = workload_json(content.decode(errors="surrogateescape"))
+    except InputError:
+        return
+    assert demand_of_json(workload_json(sent)) == demand_of_json(sent)
 
 
 @fuzz(content=damaged_document(samples.VOLCANO))
-def test_volcanos_config_map(content):
-    with suppress(InputError):
-        sections_for(content.decode(errors="replace"), LABELS, ignore)
+def test_a_config_map_that_is_taken_gives_watermarks_in_order(content):
+    try:
+        sections = sections_for(content.decode(errors="replace"), LABELS, ignore)
+    except InputError:
+        return
+    assert [0 < marks.low <= marks.high for marks in settings(sections).watermarks.values()] == [True, True]
 
 
 @pytest.mark.parametrize("key", SPEC_FIELDS)
@@ -117,7 +156,7 @@ def test_what_the_controller_takes_from_koordinators_config_map_the_agent_takes_
     except InputError:
         return
     written = json.loads(json.dumps(section.outcome_for(LABELS).spec, default=dict))
-    assert slo_of(written, NO_SLO, ignore)[1] == {}
+    assert slo_of(written, AGENT_DEFAULTS, ignore)[1] == {}
 
 
 def slo_with(spec):
@@ -126,12 +165,15 @@ def slo_with(spec):
 
 
 @fuzz(spec=damaged_json(samples.SLO_SPEC))
-def test_a_node_slo_that_reaches_the_cache_can_be_applied(spec):
+def test_a_refused_field_of_a_node_slo_stays_as_it_was_and_the_rest_can_be_applied(spec):
     try:
         cached = slo_with(spec)
     except (ValueError, RecursionError):
         return
-    enables_anything(slo_of(cached.spec(), NO_SLO, ignore)[0])
+    last = slo_of(samples.SLO_SPEC, AGENT_DEFAULTS, ignore)[0]
+    slo, errors = slo_of(cached.spec(), last, ignore)
+    assert all(slo[field] == last[field] and error.startswith(field) for field, error in errors.items())
+    assert all(rule.band.start >= 0 for rule in settings(slo=slo).evictions.rules)
 
 
 @pytest.mark.parametrize("spec", [b'"text"', b"[1]", b"1"])
@@ -141,7 +183,10 @@ def test_a_node_slo_whose_spec_is_no_mapping_sets_nothing(spec):
 
 def test_deep_extensions_leave_the_rest_of_a_node_slo_in_force():
     spec = f'{{"extensions": {nested(600)}, "cpuBurstStrategy": {{"policy": "auto"}}}}'
-    assert enables_anything(slo_of(slo_with(spec.encode()).spec(), NO_SLO, ignore)[0])
+    assert (
+        settings(slo=slo_of(slo_with(spec.encode()).spec(), AGENT_DEFAULTS, ignore)[0]).qos.burst.policy
+        == "auto"
+    )
 
 
 def test_aliases_count_toward_the_nesting_limit(saved):
@@ -179,4 +224,4 @@ def test_peers_can_share_the_longest_lists_by_alias(saved):
     first = {"pools": names, "max": dict.fromkeys(names, 1)}
     peers = [first | {"id": f"peer{number}"} for number in range(64)]
     text = yaml.safe_dump({"pools": [{"name": name} for name in names], "peers": peers})
-    assert read_policy(saved(text)).peers["peer63"].pools == set(names)
+    assert read_policy(saved(text)).peers[63].pools == tuple(names)

@@ -1,6 +1,5 @@
 import json
 import re
-from importlib.resources import files
 from pathlib import Path
 
 import jsonschema
@@ -8,13 +7,15 @@ import pytest
 import yaml
 
 from resourcereader import InputError
+from resourcereader.documents.records import keys_of
 from resourcereader.policy import file
 from resourcereader.policy.doubts import doubts_about
+from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy
 from tests.resourcereader.policy.test_keys import CASES
 from tests.support.helpers import one_message, run_cli
 
 ROOT = Path(__file__).parents[3]
-SCHEMA = json.loads(files("resourcereader.policy").joinpath("schema.json").read_text())
+SCHEMA = file.policy_schema()
 EXAMPLE = (ROOT / "examples/policy.yaml").read_text()
 DOCUMENTED = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/policy.md").read_text(), re.DOTALL)
 
@@ -121,18 +122,13 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
     assert read(tmp_path, content) == read(tmp_path, EXAMPLE)
 
 
-def test_the_schema_takes_every_valid_policy_and_has_the_same_keys():
+def test_the_schema_takes_every_valid_policy():
     jsonschema.Draft202012Validator.check_schema(SCHEMA)
     assert [
         text
         for text in (EXAMPLE, *DOCUMENTED, *(text for text, _ in CASES.values()))
         if not fits_schema(text)
     ] == []
-    pool, peer = (SCHEMA["$defs"][name]["properties"] for name in ("pool", "peer"))
-    in_schema = (SCHEMA["properties"], pool, peer, pool["tls"]["properties"])
-    assert list(map(set, in_schema)) == list(
-        map(set, (file.POLICY_KEYS, file.POOL_KEYS, file.PEER_KEYS, file.TLS_KEYS))
-    )
 
 
 def test_the_docs_have_a_sound_example_of_each_key(tmp_path):
@@ -141,10 +137,12 @@ def test_the_docs_have_a_sound_example_of_each_key(tmp_path):
     pools, peers = (
         [each for policy in policies for each in policy.get(key, ())] for key in ("pools", "peers")
     )
-    assert set().union(*policies) == set(file.POLICY_KEYS)
-    assert set().union(*pools) == set(file.POOL_KEYS)
-    assert set().union(*peers) == set(file.PEER_KEYS)
-    assert set().union(*(pool.get("tls", ()) for pool in pools)) == set(file.TLS_KEYS)
+    assert set().union(*policies) == keys_of(Policy).keys()
+    assert set().union(*pools) == keys_of(PoolPolicy).keys()
+    assert set().union(*peers) == keys_of(PeerPolicy).keys()
+    assert set().union(*(pool.get("tls", ()) for pool in pools)) == set(
+        SCHEMA["properties"]["pools"]["items"]["properties"]["tls"]["properties"]
+    )
 
 
 @pytest.mark.parametrize(

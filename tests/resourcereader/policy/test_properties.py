@@ -5,13 +5,12 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from resourcereader import Quantity
-from resourcereader.accounting.ledger import NodePool
 from resourcereader.accounting.monitor import LocalMonitor
 from resourcereader.advice.advisor import Advisor
 from resourcereader.model.records import PodRecord
 from resourcereader.model.resources import quantities_of
 from resourcereader.policy.arithmetic import divide
-from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy
+from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy, ResourcePolicy
 from resourcereader.policy.scaler import Scaler
 from tests.support.offer_cases import BATCH_CPU
 from tests.support.strategies import NODE_NAMES, PEERS, POD_NAMES, amounts, node_records, pod_records, rarely
@@ -21,9 +20,10 @@ shares = st.sampled_from([Fraction(percent, 100) for percent in (100, 90, 50, 33
 clusters = st.tuples(st.tuples(*map(node_records, NODE_NAMES)), st.tuples(*map(pod_records, POD_NAMES)))
 peer_policies = st.builds(
     PeerPolicy,
+    id=st.sampled_from(PEERS),
     share=st.none() | shares,
     weight=st.integers(1, 5000),
-    pools=rarely.map(lambda out: frozenset() if out else None),
+    pools=rarely.map(lambda out: () if out else None),
     max=st.just({}) | amounts(0, 60).map(quantities_of),
 )
 
@@ -31,18 +31,17 @@ peer_policies = st.builds(
 def policies(divided):
     pool = st.builds(
         PoolPolicy,
-        nodes=st.just(NodePool()),
         share=st.none() | shares,
         reserve=amounts(0, 20).map(quantities_of),
     )
     return st.builds(
         Policy,
         share=shares,
-        resources=st.dictionaries(st.just("memory"), shares),
+        resources=st.dictionaries(st.just("memory"), shares.map(ResourcePolicy)),
         divide=divided,
-        deny_unknown=rarely,
+        unknown_peers=rarely.map(lambda deny: "deny" if deny else "allow"),
         pools=st.tuples(pool),
-        peers=st.dictionaries(st.sampled_from(PEERS), peer_policies, min_size=2),
+        peers=st.lists(peer_policies, min_size=2, unique_by=lambda peer: peer.id).map(tuple),
     )
 
 

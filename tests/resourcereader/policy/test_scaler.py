@@ -3,7 +3,7 @@ import pytest
 from lab.objects import node, pod
 from resourcereader import InputError
 from resourcereader.policy.scaler import Scaler
-from resourcereader.policy.share import parse_share
+from resourcereader.policy.values import parse_share
 from tests.support.helpers import StubReader, monitor_of, only_pool, pool
 
 

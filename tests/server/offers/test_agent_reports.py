@@ -7,8 +7,8 @@ from lab.cluster import NODES
 from lab.lending import ACCOUNTS, agent_token
 from lab.objects import node, pod
 from lab.processes import free_port, wait_for
-from resourcereader.accounting.live_reports import AGENT_LABEL, Report
 from resourcereader.concurrency.tasks import running
+from resourcereader.model.reports import AGENT_LABEL, Report
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader.net.address import Address
 from resourcereader.wire.resource_reader_pb2 import NodeReport

@@ -10,6 +10,8 @@ _SAVING_UNDER_PERCENT = 60
 
 
 class NodeState(Enum):
+    """How busy the shared CPUs are, against the burst policy's threshold."""
+
     IDLE = auto()
     COOLING = auto()
     OVERLOAD = auto()

@@ -3,8 +3,8 @@
 from collections.abc import Sequence, Set
 from itertools import cycle, pairwise
 
-from resourcereader_agent.host.cpu_lists import Cpus
 from resourcereader_agent.host.topology import Cpu
+from resourcereader_agent.model.cpu_lists import Cpus
 
 _FEWEST = 2
 

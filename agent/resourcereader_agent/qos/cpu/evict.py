@@ -1,20 +1,17 @@
-"""Evicts borrowers that starve, and by priority when the node's CPU is over the NodeSLO's threshold."""
+"""Measures the node's CPU, and how much of it borrowers get, for the eviction rules."""
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from resourcereader.apis.nodeslo.spec import THRESHOLD
 from resourcereader.model.resources import BATCH_CPU, CPU
-from resourcereader_agent.eviction.shortages import BorrowedCpu, starved_to_release
-from resourcereader_agent.eviction.victims import Candidate, Shortage
-from resourcereader_agent.model.objects import AgentPod
+from resourcereader_agent.eviction.shortages import BorrowedCpu, Shortage, starved_to_release
+from resourcereader_agent.model.eviction_rule import EvictionRule, Measure
 from resourcereader_agent.qos.cpu.budget import QUOTA_PER_MILLICORE
 from resourcereader_agent.qos.cpu.suppress import CpuSuppress
-from resourcereader_agent.qos.evicting import Evicting, permits
+from resourcereader_agent.qos.evicting import Evicting
 from resourcereader_agent.usage.metric_cache import NODE
 
-_DEFAULT_BUSY_PERCENT = 90
 _MAX_SAMPLES = 3600
 
 
@@ -25,28 +22,14 @@ class _Sample(NamedTuple):
 
 
 class CpuEvict(Evicting):
+    """Keeps a window of samples, and acts only where their mean and the latest agree."""
+
     name = "CPUEvict"
     resource = CPU
 
-    @property
-    def interval(self) -> float:
-        return self._options.cpu_evict_interval_seconds
-
-    @property
-    def _cool_seconds(self) -> float:
-        return self._options.cpu_evict_cool_time_seconds
-
-    @property
-    def _gates(self) -> Mapping[str, Callable[[str], Shortage | None]]:
-        return {
-            "BECPUEvict": self._starved,
-            "CPUAllocatableEvict": self._over_allocatable,
-            "CPUEvict": lambda gate: self._over_threshold(gate, self._node_usage(), self._by_usage(gate)),
-        }
-
     def set_up(self) -> None:
         self._samples: deque[_Sample] = deque(maxlen=_MAX_SAMPLES)
-        self._cool_until = self._context.clock() + self._cool_seconds
+        self._cool_down()
 
     async def run(self) -> None:
         node = self._context.usage.mean_millicores(NODE, max(self.interval, 1))
@@ -56,7 +39,7 @@ class CpuEvict(Evicting):
 
     def _window(self) -> Sequence[_Sample]:
         """Empty until a third of it has been seen."""
-        seconds = max(self._context.slo[THRESHOLD].get("cpuEvictTimeWindowSeconds", 0), self.interval)
+        seconds = self._evictions.cpu_window_seconds
         since = self._context.clock() - seconds - self.interval / 2
         samples = [each for each in self._samples if each.at > since]
         return samples if len(samples) >= min(seconds // 3 / self.interval, _MAX_SAMPLES) else ()
@@ -66,20 +49,16 @@ class CpuEvict(Evicting):
         samples = self._window()
         return min(sum(each.node for each in samples) // len(samples), samples[-1].node) if samples else None
 
-    @property
-    def _by_allocatable(self) -> bool:
-        return bool(self._context.slo[THRESHOLD]["cpuEvictPolicy"] == "evictByAllocatable")
-
-    def _borrowers(self) -> list[AgentPod]:
-        """Those that the limit binds. Only the best-effort group is suppressed."""
-        pods = (pod for pod in self._context.pods.values() if pod.is_borrower)
-        return [pod for pod in pods if self._by_allocatable or pod.qos_class == "BestEffort"]
-
     def _borrowed(self) -> BorrowedCpu | None:
         context = self._context
         if (group := context.files.cgroups.group_folder("BestEffort")) is None:
             return None
-        pods = self._borrowers()
+        everywhere = self._evictions.starves_by_allocatable
+        pods = [
+            pod
+            for pod in context.pods.values()
+            if pod.is_borrower and (everywhere or pod.qos_class == "BestEffort")
+        ]
         of_group, of_pods = (
             context.sampler.folder_usage(group),
             (context.usage.latest(pod.uid) for pod in pods),
@@ -93,7 +72,7 @@ class CpuEvict(Evicting):
 
     def _limit(self, group: str) -> int | None:
         context = self._context
-        if self._by_allocatable:
+        if self._evictions.starves_by_allocatable:
             return None if (lent := context.lent(BATCH_CPU)) is None else max(lent, 1)
         suppress = context.strategies.get(CpuSuppress.name)
         chosen = suppress.cpus if isinstance(suppress, CpuSuppress) else ()
@@ -103,24 +82,14 @@ class CpuEvict(Evicting):
         quota = context.files.quota(group)
         return limit if quota is None else min(limit, quota // QUOTA_PER_MILLICORE)
 
-    def _starved(self, gate: str) -> Shortage | None:
-        context, window, latest = self._context, self._window(), self._borrowed()
-        figures = [each.borrowed for each in window if each.borrowed]
+    def _assess(self, rule: EvictionRule) -> Shortage | None:
+        if rule.measure is not Measure.STARVATION:
+            return super()._assess(rule)
+        latest, figures = self._borrowed(), [each.borrowed for each in self._window() if each.borrowed]
         if latest is None or not figures:
             return None
         mean = BorrowedCpu(*(sum(column) // len(figures) for column in zip(*figures, strict=True)))
-        band = context.config.triggers.bands[gate]
-        busy = context.slo[THRESHOLD].get("cpuEvictBEUsageThresholdPercent", _DEFAULT_BUSY_PERCENT)
-        requests = [(pod, request) for pod in self._borrowers() if (request := pod.requests.get(BATCH_CPU))]
         return Shortage(
-            resource=CPU,
-            amount=min(starved_to_release(each, band, busy) for each in (mean, latest)),
-            leaving_requests=sum(request for pod, request in requests if context.evictor.is_leaving(pod)),
-            cause=f"{gate}: borrowers get {latest.limit}m of the {latest.request}m that they request",
-            candidates=[
-                Candidate(pod, request, (pod.priority,), usage.millicores / request if usage else 0)
-                for pod, request in requests
-                if permits(pod, gate)
-                for usage in [context.usage.latest(pod.uid)]
-            ],
+            min(starved_to_release(each, rule.band, self._evictions.busy_percent) for each in (mean, latest)),
+            f"{rule.name}: borrowers get {latest.limit}m of the {latest.request}m that they request",
         )

@@ -6,30 +6,25 @@ the least weight already, and `burstable` is given only its owners' weight. Neit
 since the kubelet's own writes to it would then fail.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from resourcereader.apis.nodeslo.spec import RESOURCE_QOS
+from resourcereader.apis.nodeslo.classes import CpuQos
 from resourcereader.model.resources import CPU
-from resourcereader_agent.config.node_slo import classes_with
+from resourcereader_agent.config.qos_settings import makes_idle
 from resourcereader_agent.executor.formats import MIN_SHARES
 from resourcereader_agent.executor.table import CPU_LEVEL, GROUP_IDENTITY, IDLE, SHARES, Target
 from resourcereader_agent.executor.updates import Owner, Update
 from resourcereader_agent.host.places import PodCgroups
 from resourcereader_agent.model.objects import AgentPod
-from resourcereader_agent.model.roles import SLO_CLASSES, effective_class
 from resourcereader_agent.qos.built_in import BuiltIn
 from resourcereader_agent.qos.context import StrategyContext
 from resourcereader_agent.qos.limits.allowance import shares_for
 
 
-def class_priority(
-    owner: Owner, folder: str, settings: Mapping[str, Any], *, yields: bool
-) -> Iterator[Update]:
-    """From a class's `cpuQOS`."""
-    if settings["enable"] and settings["groupIdentity"]:
-        yield Update(owner, GROUP_IDENTITY, folder, settings["groupIdentity"], "its class's group identity")
-    if yields and _makes_idle(settings):
+def class_priority(owner: Owner, folder: str, cpu: CpuQos, *, yields: bool) -> Iterator[Update]:
+    if cpu.enable and cpu.group_identity:
+        yield Update(owner, GROUP_IDENTITY, folder, cpu.group_identity, "its class's group identity")
+    if yields and makes_idle(cpu):
         yield from _giving_way(owner, folder)
 
 
@@ -43,20 +38,14 @@ def vendor_levels(
 
 
 class CpuPriority(BuiltIn):
+    """Makes borrowers' pods idle, and writes the vendor kernels' priority files where they exist."""
+
     name = "GroupIdentity"
     _seen: frozenset[str] = frozenset()
 
     @property
     def enabled(self) -> bool:
-        return self._by_volcano or self._by_node_slo
-
-    @property
-    def _by_volcano(self) -> bool:
-        return self._context.volcano_enables("CPUQoS", "cpuQosConfig")
-
-    @property
-    def _by_node_slo(self) -> bool:
-        return bool(classes_with(self._context.slo, "cpuQOS")) and self._options.allows(self.name)
+        return self._qos.cpu_levels or bool(self._qos.cpu_by_class)
 
     async def run(self) -> None:
         updates = self._planned(self._plan, lambda pod: pod.uid in self._seen)
@@ -67,11 +56,10 @@ class CpuPriority(BuiltIn):
 
     def _plan(self, pod: AgentPod, cgroups: PodCgroups) -> Iterator[Update]:
         context, owner = self._context, Owner.of(pod)
-        if self._by_node_slo and context.files.has(Target(GROUP_IDENTITY, cgroups.folder)):
-            yield from class_priority(
-                owner, cgroups.folder, self._settings(effective_class(pod)), yields=False
-            )
-        if self._by_volcano or self._gives_way(pod):
+        cpu = self._qos.cpu_by_class.get(pod.role.effective_class)
+        if cpu and context.files.has(Target(GROUP_IDENTITY, cgroups.folder)):
+            yield from class_priority(owner, cgroups.folder, cpu, yields=False)
+        if self._qos.cpu_levels or self._gives_way(pod):
             level = -1 if pod.is_borrower else pod.qos_level
             yield from vendor_levels(context, pod, cgroups.folder, CPU_LEVEL, level)
         # The kubelet sets a pod's weight just after making its cgroup, and in a resize. Idle would fail that.
@@ -81,15 +69,8 @@ class CpuPriority(BuiltIn):
         if self._gives_way(pod) and settled and not pod.resizing:
             yield from _giving_way(owner, cgroups.folder)
 
-    def _settings(self, qos_class: str) -> Mapping[str, Any]:
-        settings: Mapping[str, Any] = self._context.slo[RESOURCE_QOS][SLO_CLASSES[qos_class]]["cpuQOS"]
-        return settings
-
     def _gives_way(self, pod: AgentPod) -> bool:
-        if not pod.is_borrower:
-            return False
-        settings = self._settings("BE")
-        return _makes_idle(settings) if self._by_node_slo and settings["enable"] else self._by_volcano
+        return pod.is_borrower and self._qos.borrowers_give_way
 
     def _burstable_weight(self) -> Iterator[Update]:
         pods = [pod for pod in self._context.pods.values() if pod.qos_class == "Burstable"]
@@ -100,10 +81,6 @@ class CpuPriority(BuiltIn):
             yield Update(
                 Owner("group", "burstable"), SHARES, folder, shares, "borrowers' requests carry no weight"
             )
-
-
-def _makes_idle(settings: Mapping[str, Any]) -> bool:
-    return bool(settings["enable"] and (settings["groupIdentity"] < 0 or settings["schedIdle"]))
 
 
 def _giving_way(owner: Owner, folder: str) -> Iterator[Update]:

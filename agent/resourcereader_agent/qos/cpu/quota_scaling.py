@@ -1,24 +1,20 @@
 """Raises a throttled container's CPU quota while the node is idle, and lowers it again when it is not."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from resourcereader.apis.nodeslo.spec import CPU_BURST
+from resourcereader.apis.nodeslo.spec import BurstPolicy
 from resourcereader.model.resources import CPU
 from resourcereader_agent.executor.table import QUOTA
 from resourcereader_agent.executor.updates import Owner, Update
 from resourcereader_agent.executor.writer import Writer
 from resourcereader_agent.host.places import PodCgroups
 from resourcereader_agent.model.objects import AgentContainer, AgentPod
-from resourcereader_agent.model.roles import labelled_class
 from resourcereader_agent.qos.context import StrategyContext
 from resourcereader_agent.qos.cpu.budget import QUOTA_PER_MILLICORE
 from resourcereader_agent.qos.cpu.burst_rules import Limiter, NodeState, Step, node_state, scaled, step_for
 from resourcereader_agent.usage.metric_cache import NODE
-
-Policy = Mapping[str, Any]
 
 _LONGEST_WINDOW_SECONDS = 10
 
@@ -38,7 +34,7 @@ class QuotaScaling:
         self._window_seconds = min(5 * interval, _LONGEST_WINDOW_SECONDS)
         self._histories: dict[str, _History] = {}
 
-    def updates(self, pods: Sequence[tuple[AgentPod, PodCgroups, Policy]]) -> Iterator[Update]:
+    def updates(self, pods: Sequence[tuple[AgentPod, PodCgroups, BurstPolicy]]) -> Iterator[Update]:
         before, self._histories = self._histories, {}
         state = self._node_state() if pods else NodeState.UNKNOWN
         for pod, cgroups, policy in pods:
@@ -48,7 +44,7 @@ class QuotaScaling:
                     history = self._histories[folder] = before.get(folder) or _History()
                     allowed = self._allowed(pod, container, policy, history)
                     step = step_for(state, allowed=allowed, throttled=self._was_throttled(folder, history))
-                    base, quota = self._next_quota(folder, step, policy["cfsQuotaBurstPercent"])
+                    base, quota = self._next_quota(folder, step, policy.cfs_quota_burst_percent)
                     if quota > base:
                         raised_by += quota - base
                         reason = f"scaling {step.name.lower()}, with the node {state.name.lower()}"
@@ -83,10 +79,12 @@ class QuotaScaling:
         history.throttled_periods = now
         return before is not None and now is not None and now > before
 
-    def _allowed(self, pod: AgentPod, container: AgentContainer, policy: Policy, history: _History) -> bool:
-        if (period := policy["cfsQuotaBurstPeriodSeconds"]) < 0:
+    def _allowed(
+        self, pod: AgentPod, container: AgentContainer, policy: BurstPolicy, history: _History
+    ) -> bool:
+        if (period := policy.cfs_quota_burst_period_seconds) < 0:
             return True
-        now, capacity = self._context.clock(), period * (policy["cfsQuotaBurstPercent"] - 100)
+        now, capacity = self._context.clock(), period * (policy.cfs_quota_burst_percent - 100)
         if history.limiter is None or history.limiter.capacity != capacity:
             # A random start keeps the replicas of a workload from running out together.
             history.limiter = Limiter(capacity, start_fraction=random.random() / 2, now=now)
@@ -100,11 +98,11 @@ class QuotaScaling:
         def mean(key: str) -> int:
             return context.usage.mean_millicores(key, self._window_seconds) or 0
 
-        if context.usage.latest(NODE) is None:
+        if (of_node := context.settings.qos.burst) is None or context.usage.latest(NODE) is None:
             return NodeState.UNKNOWN
         used, shared = mean(NODE), context.node.capacity[CPU]
         for pod in context.pods.values():
-            if (qos_class := labelled_class(pod)) in ("LSE", "LSR", "BE"):
+            if (qos_class := pod.role.labelled_class) in ("LSE", "LSR", "BE"):
                 used -= mean(pod.uid)
                 shared -= 0 if qos_class == "BE" else pod.requests.get(CPU, 0)
-        return node_state(used, shared, context.slo[CPU_BURST]["sharePoolThresholdPercent"])
+        return node_state(used, shared, of_node.share_pool_threshold_percent)

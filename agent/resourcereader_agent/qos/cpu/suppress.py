@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from resourcereader.apis.nodeslo.spec import THRESHOLD
 from resourcereader.model.resources import CPU
+from resourcereader_agent.config.qos_settings import Suppression, Throttle
 from resourcereader_agent.executor.table import CPUSET, QUOTA, Target
 from resourcereader_agent.executor.updates import Owner, Update
-from resourcereader_agent.host.cpu_lists import Cpus
-from resourcereader_agent.host.cpu_map import reserved_millicores
-from resourcereader_agent.model.roles import is_best_effort
+from resourcereader_agent.model.cpu_lists import Cpus
 from resourcereader_agent.qos.built_in import BuiltIn
 from resourcereader_agent.qos.cpu.budget import (
     QUOTA_PER_MILLICORE,
@@ -25,6 +23,8 @@ _GROUP = Owner("group", "besteffort")
 
 
 class CpuSuppress(BuiltIn):
+    """Cuts at once and gives back in steps, by a quota or by a set of CPUs."""
+
     name = "BECPUSuppress"
     cpus: Cpus = frozenset()
     """The latest choice under the cpuset policy."""
@@ -32,51 +32,44 @@ class CpuSuppress(BuiltIn):
 
     @property
     def interval(self) -> float:
-        return self._options.cpu_suppress_interval_seconds
+        return self._qos.suppress_seconds
 
     @property
     def enabled(self) -> bool:
-        if not (self._by_node_slo and self._context.slo[THRESHOLD]["cpuSuppressPolicy"] == "cpuset"):
+        terms = self._qos.best_effort_cpu
+        if not (isinstance(terms, Suppression) and terms.by_cpuset):
             self.cpus = frozenset()
-        by_volcano = self._context.volcano_enables("CPUThrottle", "cpuThrottlingConfig")
-        wanted = self._by_node_slo or (by_volcano and self._context.config.opted_in)
-        return wanted and not self._options.opens("BECPUManager")
-
-    @property
-    def _by_node_slo(self) -> bool:
-        return bool(self._context.slo[THRESHOLD]["enable"]) and self._options.allows(self.name)
+        return terms is not None
 
     async def run(self) -> None:
-        context, node, limits = self._context, self._context.node, self._context.slo[THRESHOLD]
+        context, node, terms = self._context, self._context.node, self._qos.best_effort_cpu
         if (group := context.files.cgroups.group_folder("BestEffort")) is None:
             context.report_unsupported(self.name, "there is no besteffort cgroup; check --kube-cgroup-root")
             return
-        if (usage := self._usage()) is None:
+        if terms is None or (usage := self._usage()) is None:
             # Without a measurement, borrowers get no more than they have.
             return
         quota = context.files.quota(group)
         current = None if quota is None else quota // QUOTA_PER_MILLICORE
-        if not self._by_node_slo:
-            terms = context.config.sections["cpuThrottlingConfig"]
-            allowed = node.allocatable.get(CPU, 0) * terms["cpuThrottlingThreshold"] // 100
-            budget = allowed - max(0, usage.node - usage.best_effort)
-            jitter, recover = terms["cpuJitterLimitPercent"], terms["cpuRecoverLimitPercent"]
-            millicores = throttled(budget, current=current, jitter=jitter, recover=recover)
-            self._set_quota(group, quota, millicores, budget)
+        capacity, allocatable = node.capacity[CPU], node.allocatable.get(CPU, 0)
+        if isinstance(terms, Throttle):
+            budget = allocatable * terms.threshold_percent // 100 - max(0, usage.node - usage.best_effort)
+            step = throttled(
+                budget, current=current, jitter=terms.jitter_percent, recover=terms.recover_percent
+            )
+            self._set_quota(group, quota, step, budget)
             return
         budget = suppression_budget(
             usage,
-            capacity=node.capacity[CPU],
-            reserved=reserved_millicores(node),
-            threshold=limits["cpuSuppressThresholdPercent"],
-            least_percent=limits.get("cpuSuppressMinPercent"),
+            capacity=capacity,
+            reserved=max(capacity - allocatable, context.settings.reserved_millicores),
+            threshold=terms.threshold_percent,
+            least_percent=terms.least_percent,
         )
-        if limits["cpuSuppressPolicy"] == "cfsQuota":
-            self._set_quota(
-                group, quota, suppressed(budget, capacity=node.capacity[CPU], current=current), budget
-            )
-        else:
+        if terms.by_cpuset:
             self._writer.reconcile(self._cpusets(group, budget), direct=(group,))
+        else:
+            self._set_quota(group, quota, suppressed(budget, capacity=capacity, current=current), budget)
 
     def _usage(self) -> CpuUsage | None:
         """Borrowers are in neither the node nor its parts, since the sampler takes them off exactly."""
@@ -84,7 +77,7 @@ class CpuSuppress(BuiltIn):
         if (node := sampler.cache.mean_millicores(OWNERS, 1)) is None:
             return None
         parts = [
-            (is_best_effort(each.pod), sampler.cache.latest(uid))
+            (each.pod.qos_class == "BestEffort", sampler.cache.latest(uid))
             for uid, each in sampler.pods.items()
             if not each.is_borrower
         ]

@@ -3,10 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
-from resourcereader.model.resources import BATCH_OVERLAPS, Amounts, parse_amount, scheduler_units
-from resourcereader_agent.config.node_slo import enables_anything
+from resourcereader.documents.records import Amount, Record
+from resourcereader.model.resources import (
+    BATCH_CPU,
+    BATCH_MEMORY,
+    BATCH_OVERLAPS,
+    Amounts,
+    scheduler_units,
+)
 from resourcereader_agent.executor.kernel_files import MIN_QUOTA
 from resourcereader_agent.executor.table import MEMORY_LIMIT, QUOTA, SHARES
 from resourcereader_agent.executor.updates import Owner, Update
@@ -18,11 +23,31 @@ from resourcereader_agent.qos.cpu.budget import QUOTA_PER_MILLICORE
 from resourcereader_agent.qos.limits.allowance import Allowance, allowance, shares_for
 
 _EXTENDED_SPEC = "node.koordinator.sh/extended-resource-spec"
-_NORMALIZATION = "node.koordinator.sh/cpu-normalization-ratio"
 _STARTING_SECONDS = 0.25
 
 
+class _Batch(Record, frozen=True, rename={"cpu": BATCH_CPU, "memory": BATCH_MEMORY}):
+    cpu: Amount | None = None
+    memory: Amount | None = None
+
+    @property
+    def amounts(self) -> Amounts:
+        written = ((BATCH_CPU, self.cpu), (BATCH_MEMORY, self.memory))
+        return {name: scheduler_units(name, amount.nanos) for name, amount in written if amount is not None}
+
+
+class _Resources(Record, frozen=True):
+    requests: _Batch = _Batch()
+    limits: _Batch = _Batch()
+
+
+class _ExtendedSpec(Record, frozen=True):
+    containers: dict[str, _Resources] = {}
+
+
 class BatchLimits(BuiltIn):
+    """Gives each borrower and its containers the weight, quota and memory limit of their batch resources."""
+
     name = "BatchResource"
     _group_quota: int | None = None
 
@@ -33,8 +58,7 @@ class BatchLimits(BuiltIn):
 
     @property
     def enabled(self) -> bool:
-        by_node_slo = enables_anything(self._context.slo) or self._options.opens(self.name)
-        return self._options.allows(self.name) and (by_node_slo or self._context.volcano_enables("Resources"))
+        return self._qos.batch_limits
 
     async def run(self) -> None:
         files = self._context.files
@@ -62,7 +86,7 @@ class BatchLimits(BuiltIn):
             reason = f"it requests {allowed.cpu_request}m of batch CPU"
             yield Update(owner, SHARES, folder, shares_for(allowed.cpu_request), reason)
         if allowed.cpu_limit is not None:
-            ratio = annotated(self._context.node, _NORMALIZATION, _ratio) or 1
+            ratio = self._context.settings.cpu_normalization
             quota = max(math.ceil(allowed.cpu_limit * QUOTA_PER_MILLICORE / ratio), MIN_QUOTA)
             # Cgroup v1 refuses a quota above the group's, which is then the tighter limit anyway.
             if pod.qos_class != "BestEffort" or self._group_quota is None or quota <= self._group_quota:
@@ -74,27 +98,15 @@ class BatchLimits(BuiltIn):
 def _with_annotated_resources(pod: AgentPod) -> Sequence[AgentContainer]:
     """The annotation bypasses the scheduler, so it counts only in the group that has no weight."""
     in_spec = any(BATCH_OVERLAPS.keys() & {*each.requests, *each.limits} for each in pod.containers)
-    written = (
-        None if in_spec or pod.qos_class != "BestEffort" else annotated(pod, _EXTENDED_SPEC, _extended_spec)
-    )
+    if (
+        in_spec
+        or pod.qos_class != "BestEffort"
+        or not (written := annotated(pod, _EXTENDED_SPEC, _ExtendedSpec))
+    ):
+        return pod.containers
     return [
-        replace(each, requests=found[0], limits=found[1])
-        if (found := (written or {}).get(each.name))
+        replace(each, requests=found.requests.amounts, limits=found.limits.amounts)
+        if (found := written.containers.get(each.name))
         else each
         for each in pod.containers
     ]
-
-
-def _extended_spec(written: Any) -> dict[str, tuple[Amounts, Amounts]]:
-    def amounts(texts: Any) -> Amounts:
-        batch = BATCH_OVERLAPS.keys() & texts.keys()
-        return {name: scheduler_units(name, parse_amount(str(texts[name])).nanos) for name in batch}
-
-    return {
-        name: (amounts(each.get("requests", {})), amounts(each.get("limits", {})))
-        for name, each in written.get("containers", {}).items()
-    }
-
-
-def _ratio(written: Any) -> float:
-    return float(written) if 1 < written < math.inf else 1

@@ -1,0 +1,1 @@
+"""Memory strategies: protection from reclaim, throttling, and measuring for eviction."""

@@ -1,0 +1,1 @@
+"""Strategies beyond pods' cgroups: kernel settings, resctrl, and programs outside Kubernetes."""

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from resourcereader.apis.nodeslo.spec import HOST_APPLICATIONS, RESOURCE_QOS
+from resourcereader.apis.nodeslo.spec import CgroupPath
 from resourcereader_agent.executor.table import CPUSET
 from resourcereader_agent.executor.updates import Owner, Update
-from resourcereader_agent.model.roles import SLO_CLASSES
 from resourcereader_agent.qos.built_in import BuiltIn
 from resourcereader_agent.qos.context import StrategyContext
 from resourcereader_agent.qos.cpu.priority import class_priority
@@ -24,24 +23,27 @@ class HostApplication(NamedTuple):
 
 def host_applications(context: StrategyContext) -> Iterator[HostApplication]:
     """One with no folder of its own is passed over, or it would stand for its whole base."""
-    for written in context.slo[HOST_APPLICATIONS]:
-        name, qos = written.get("name", ""), written.get("qos", "")
-        path = written.get("cgroupPath", {"parentDir": _DEFAULT_PARENTS.get(qos, ""), "relativePath": name})
-        base = _BASES.get(path.get("base", ""))
+    for written in context.settings.qos.host_applications:
+        name, qos = written.name, written.qos or ""
+        path = written.cgroup_path or CgroupPath(parent_dir=_DEFAULT_PARENTS.get(qos, ""), relative_path=name)
+        base = _BASES.get(path.base)
         parent = context.files.cgroups.group_folder(base) if base else ""
-        joined = f"{path.get('parentDir', '')}/{path.get('relativePath', '')}"
-        parts = [part for part in joined.split("/") if part not in ("", ".")]
-        if parent is not None and parts and (name or "cgroupPath" in written):
+        parts = [
+            part for part in f"{path.parent_dir}/{path.relative_path}".split("/") if part not in ("", ".")
+        ]
+        if parent is not None and parts and (name or written.cgroup_path):
             folder = "/".join([parent, *parts]).lstrip("/")
             yield HostApplication(name or folder, qos, folder, qos == "BE" and base == "BestEffort")
 
 
 class HostApplications(BuiltIn):
+    """Gives each its class's CPU priority, and keeps a latency-sensitive one on the shared CPUs."""
+
     name = "HostApplication"
 
     @property
     def enabled(self) -> bool:
-        return bool(self._context.slo[HOST_APPLICATIONS]) and self._options.allows(self.name)
+        return bool(self._qos.host_cpu_by_class)
 
     async def run(self) -> None:
         applications = host_applications(self._context)
@@ -49,9 +51,8 @@ class HostApplications(BuiltIn):
 
     def _updates(self, application: HostApplication) -> Iterator[Update]:
         context, owner, folder = self._context, Owner("group", application.name), application.folder
-        if application.qos in SLO_CLASSES:
-            settings = context.slo[RESOURCE_QOS][SLO_CLASSES[application.qos]]["cpuQOS"]
-            yield from class_priority(owner, folder, settings, yields=application.qos == "BE")
+        if cpu := self._qos.host_cpu_by_class.get(application.qos):
+            yield from class_priority(owner, folder, cpu, yields=application.qos == "BE")
         if application.qos == "LS":
             layout = context.cpu_map_for(folder)
             usable = frozenset(cpu.id for cpu in layout.cpus) - layout.excluded

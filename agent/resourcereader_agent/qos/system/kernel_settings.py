@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from resourcereader.apis.nodeslo.spec import BANDWIDTH, SYSTEM
+from resourcereader.apis.nodeslo.spec import SystemStrategy
+from resourcereader.documents.records import keys_of
 from resourcereader.model.resources import MEMORY
 from resourcereader_agent.executor.table import SCHED_FEATURE
 from resourcereader_agent.executor.updates import NODE, Update
@@ -19,19 +20,21 @@ _SETTINGS = {
 
 
 class SystemConfig(BuiltIn):
+    """Writes the values that are safe, and reports the others."""
+
     name = "SystemConfig"
 
     @property
     def enabled(self) -> bool:
-        return bool(self._context.slo[SYSTEM].keys() - {BANDWIDTH}) and self._options.allows(self.name)
+        return self._qos.system is not None
 
     async def run(self) -> None:
-        self._writer.reconcile(self._updates())
+        self._writer.reconcile(self._updates(self._qos.system or SystemStrategy()))
 
-    def _updates(self) -> Iterator[Update]:
-        context, settings = self._context, self._context.slo[SYSTEM]
+    def _updates(self, system: SystemStrategy) -> Iterator[Update]:
+        context = self._context
         for field, (file, safe) in _SETTINGS.items():
-            if (value := settings.get(field)) is None:
+            if (value := getattr(system, keys_of(system)[field])) is None:
                 continue
             if file == "min_free_kbytes":
                 value = context.node.capacity[MEMORY] // 1024 * value // 10_000
@@ -39,7 +42,7 @@ class SystemConfig(BuiltIn):
                 yield Update(NODE, file, "", value, f"the NodeSLO's {field}")
             else:
                 context.report_unsupported(f"{file} of {value}", f"it must be from {safe[0]} to {safe[-1]}")
-        for name, on in settings.get("schedFeatures", {}).items():
+        for name, on in (system.sched_features or {}).items():
             yield Update(
                 NODE, SCHED_FEATURE, name, name if on else f"NO_{name}", "the NodeSLO's schedFeatures"
             )

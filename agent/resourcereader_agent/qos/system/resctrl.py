@@ -4,22 +4,20 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
-from resourcereader.apis.nodeslo.spec import RESOURCE_QOS
-from resourcereader_agent.config.node_slo import classes_with
 from resourcereader_agent.executor.formats import Presence
 from resourcereader_agent.executor.table import RESCTRL_GROUP, SCHEMATA
 from resourcereader_agent.executor.updates import Owner, Update
 from resourcereader_agent.host.resctrl import Hardware, NoResctrlError, group_threads, read_hardware
-from resourcereader_agent.model.roles import SLO_CLASSES, effective_class
 from resourcereader_agent.qos.built_in import BuiltIn
 from resourcereader_agent.qos.system.resctrl_shares import l3_mask, memory_bandwidth
 
-_GROUPS = {"lsrClass": "LSR", "lsClass": "LS", "beClass": "BE"}
 # A new thread inherits its group, so only a new container or an exec needs moving.
 _SWEEP_SECONDS = 10
 
 
 class Resctrl(BuiltIn):
+    """Keeps a resctrl group for each class, and moves pods' threads into theirs."""
+
     name = "RdtResctrl"
     _hardware: Hardware | None = None
     _swept: frozenset[tuple[str, str]] = frozenset()
@@ -27,13 +25,7 @@ class Resctrl(BuiltIn):
 
     @property
     def enabled(self) -> bool:
-        return bool(self._groups) and self._options.allows(self.name)
-
-    @property
-    def _groups(self) -> dict[str, str]:
-        return {
-            name: _GROUPS[name] for name in classes_with(self._context.slo, "resctrlQOS") if name in _GROUPS
-        }
+        return bool(self._qos.resctrl_by_class)
 
     async def run(self) -> None:
         try:
@@ -45,14 +37,17 @@ class Resctrl(BuiltIn):
         self._move_threads()
 
     def _updates(self, hardware: Hardware) -> Iterator[Update]:
-        for slo_class, group in self._groups.items():
-            settings, owner = self._context.slo[RESOURCE_QOS][slo_class]["resctrlQOS"], Owner("group", group)
-            start, end = settings["catRangeStartPercent"], settings["catRangeEndPercent"]
+        for group, share in self._qos.resctrl_by_class.items():
+            owner, start, end = (
+                Owner("group", group),
+                share.cat_range_start_percent,
+                share.cat_range_end_percent,
+            )
             mask = l3_mask(hardware.full_mask, start, end, fewest_bits=hardware.fewest_bits)
             if mask is None:
                 self._context.report_unsupported("L3 allocation", f"the mask {hardware.full_mask:x} has gaps")
-            bandwidth = memory_bandwidth(hardware.vendor, settings["mbaPercent"])
-            if "MB" not in hardware.domains and settings["mbaPercent"] < 100:
+            bandwidth = memory_bandwidth(hardware.vendor, share.mba_percent)
+            if "MB" not in hardware.domains and share.mba_percent < 100:
                 self._context.report_unsupported("memory bandwidth allocation", "the CPU lacks MBA")
             lines = [
                 f"{resource}:" + "".join(f"{domain}={value};" for domain in hardware.domains[resource])
@@ -64,11 +59,11 @@ class Resctrl(BuiltIn):
                 yield Update(owner, SCHEMATA, group, "\n".join(lines), "its class's resctrl QoS")
 
     def _move_threads(self) -> None:
-        context, groups = self._context, self._groups
+        context, groups = self._context, self._qos.resctrl_by_class
         folders = {
             (group, folder)
             for pod, cgroups in self._placed_pods()
-            if (group := groups.get(SLO_CLASSES[effective_class(pod)]))
+            if (group := pod.role.effective_class.replace("LSE", "LSR")) in groups
             and "node.koordinator.sh/resctrl" not in pod.annotations
             for folder in (cgroups.folder, *cgroups.containers.values())
         }

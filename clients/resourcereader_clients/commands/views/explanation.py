@@ -8,11 +8,12 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from resourcereader.advice.explanation import Explanation, Line, NodeDetail, PoolExplanation, Step
+from resourcereader.advice.explanation import Explanation, Line, NodeDetail, PoolExplanation
 from resourcereader.model.offers import pool_label
 from resourcereader.model.quantity import Quantity
 from resourcereader.model.resources import CPU, MEMORY, PODS
 from resourcereader.model.text import printable
+from resourcereader.policy.steps import POLICY_STEPS, WORDING, Step
 from resourcereader_clients.commands.views.output import (
     Unit,
     by_resource,
@@ -21,29 +22,6 @@ from resourcereader_clients.commands.views.output import (
     readable,
 )
 
-_WORDING: dict[str, str] = {
-    Step.UPSTREAM: "offered by {}",
-    Step.UNUSABLE: "unusable nodes: {}",
-    Step.BATCH_OVERLAP: "already offered as free",
-    Step.HELD_LOCALLY: "held by local pods",
-    Step.HELD_BY_PEER: "held by {}",
-    Step.OVERCOMMITTED: "held beyond what nodes have",
-    Step.OWN: "own pods of {}",
-    Step.SHARE: "share of {}",
-    Step.DIVIDE: "divided among peers",
-    Step.OWN_FLOOR: "raised to cover own pods",
-    Step.CAP: "peer's max",
-    Step.EXCLUDED: "{}",
-}
-_POLICY_STEPS = {
-    Step.RESERVE,
-    Step.SHARE,
-    Step.DIVIDE,
-    Step.OWN_FLOOR,
-    Step.CAP,
-    Step.EXCLUDED,
-    Step.ROUNDING,
-}
 _BAR_WIDTH = 40
 _SEGMENTS = (
     ("offered", "█", "green"),
@@ -107,7 +85,7 @@ def _lines_table(resource: str, lines: Sequence[Line]) -> Table:
         zip(lines, pairwise(map(unit.ticks, totals)), strict=True)
     ):
         amount = ("+" if position and after > before else "") + unit.show(after - before)
-        wording = _WORDING.get(line.step, line.step).replace("{}", printable(line.subject))
+        wording = WORDING.get(line.step, line.step).replace("{}", printable(line.subject))
         table.add_row(wording, f"< {unit.show(1)}" if after == before and line.amount.nanos else amount)
     table.add_row("offer", unit.show(unit.ticks(totals[-1])), style="bold")
     return table
@@ -118,7 +96,7 @@ def _bar(lines: Sequence[Line]) -> Text:
         return sum(line.amount.nanos for line in lines if line.step in steps)
 
     offered = sum(line.amount.nanos for line in lines)
-    available = offered - total(_POLICY_STEPS)
+    available = offered - total(POLICY_STEPS)
     # A peer's own pods may be on unusable nodes, or hold more than there is.
     usable = max(available, lines[0].amount.nanos + total({Step.UNUSABLE}))
     whole = max(usable, lines[0].amount.nanos)

@@ -65,6 +65,8 @@ def quantity_texts(quantities: Mapping[str, Quantity]) -> dict[str, str]:
 
 @dataclass(frozen=True, slots=True)
 class Unit:
+    """A unit to show figures in, such as GiB."""
+
     name: str
     size: Fraction
     places: int

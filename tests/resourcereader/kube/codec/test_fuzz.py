@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -114,20 +114,30 @@ WATCHES = {
 both_encodings = pytest.mark.parametrize("stream", LISTS, ids=["protobuf", "json"])
 
 
-@both_encodings
-@fuzz(data=st.data(), size=st.integers(1, 700))
-def test_a_damaged_list_is_split_or_taken_for_a_lost_connection(stream, data, size):
+def split_list(stream, body, size):
     splitter = stream.ListSplitter()
-    with suppress(ConnectionLostError):
-        feed_in_pieces(splitter, data.draw(LISTS[stream]), size)
-        splitter.finish()
+    return feed_in_pieces(splitter, body, size), splitter.finish()
+
+
+def split_watch(stream, body, size):
+    return feed_in_pieces(stream.WatchSplitter(), body, size)
 
 
 @both_encodings
+@pytest.mark.parametrize(
+    ("split", "bodies"), [(split_list, LISTS), (split_watch, WATCHES)], ids=["list", "watch"]
+)
 @fuzz(data=st.data(), size=st.integers(1, 700))
-def test_a_damaged_watch_is_split_or_taken_for_a_lost_connection(stream, data, size):
-    with suppress(ConnectionLostError, StatusError):
-        feed_in_pieces(stream.WatchSplitter(), data.draw(WATCHES[stream]), size)
+def test_a_damaged_reply_has_one_outcome_however_the_network_cuts_it(stream, split, bodies, data, size):
+    body = data.draw(bodies[stream])
+
+    def outcome(size):
+        try:
+            return split(stream, body, size)
+        except (ConnectionLostError, StatusError) as error:
+            return type(error)
+
+    assert outcome(size) == outcome(len(body) + 1)
 
 
 @pytest.mark.parametrize("name", KINDS)

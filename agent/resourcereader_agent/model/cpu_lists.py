@@ -2,6 +2,9 @@
 
 from collections.abc import Set
 from itertools import groupby
+from typing import Annotated
+
+from resourcereader.documents.records import converted
 
 MAX_CPUS = 8192
 
@@ -23,3 +26,7 @@ def parse_cpus(text: str) -> Cpus:
 def format_cpus(cpus: Set[int]) -> str:
     runs = ([cpu for _, cpu in run] for _, run in groupby(enumerate(sorted(cpus)), lambda at: at[1] - at[0]))
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+
+
+WrittenCpus = Annotated[Cpus, converted(str, parse_cpus)]
+"""As a field of a record."""

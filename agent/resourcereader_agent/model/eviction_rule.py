@@ -1,0 +1,42 @@
+"""A reason to evict, as data: what is measured, between which bounds, and whom it may take."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Measure(Enum):
+    """What a rule's band is a percentage of."""
+
+    WATERMARK = auto()
+    """The node's sustained usage, of allocatable."""
+    USAGE = auto()
+    """The node's usage, of capacity."""
+    REQUESTS = auto()
+    """The requests for a revocable resource, of what the node lends."""
+    STARVATION = auto()
+    """The CPU that borrowers get, of what they request. Low is bad."""
+
+
+class Band(NamedTuple):
+    """Percentages: eviction starts at one, and aims for the other."""
+
+    start: int
+    aim: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvictionRule:
+    name: str
+    resource: str
+    measure: Measure
+    band: Band
+    up_to_priority: int | None = None
+    """If set, the rule takes pods up to this priority that have consented. Otherwise it takes borrowers."""
+    only_best_effort: bool = False
+    requested: str = ""
+    """The resource whose requests are counted, if the rule counts requests and not usage."""
+    after_withdrawal: bool = False
+    """Whether the loan must be withdrawn before anybody goes."""
+    loan_ceiling: int | None = None
+    """The percentage of capacity at which a fully used loan would set the rule off."""

@@ -1,0 +1,85 @@
+"""The agent's one state, and every move between states.
+
+    PASSIVE <-- the settings --> BLIND <-- the owners' measurement --> LENDING
+
+Sustained pressure leads from any of these to WITHDRAWN, on a node that has opted in. Recovery or opting out
+leads back. STANDING_DOWN is entered at start, and never left.
+"""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+
+from resourcereader_agent.model.pressure import Guard, Pressure
+
+_TICKS_TO_TAINT = 2
+_TICKS_TO_EVICT = 3
+
+
+class State(StrEnum):
+    """What the agent is doing about the loan. The QoS strategies run in every state but STANDING_DOWN."""
+
+    PASSIVE = "Passive"
+    """Nothing is lent: the node has not opted in, lending is off, or no settings are valid yet."""
+    LENDING = "Lending"
+    """The loan follows what the owners leave idle."""
+    WITHDRAWN = "Withdrawn"
+    """There was pressure. The first tick cuts the loan to 0, the second taints the node, and from the third
+    borrowers are evicted for as long as the pressure lasts."""
+    BLIND = "Blind"
+    """The owners' usage is not known, so the loan is 0. Nobody is evicted for that."""
+    STANDING_DOWN = "StandingDown"
+    """The agent was started to undo everything that it did to the node."""
+
+
+class StateMachine:
+    """Told of settings and of readings, and asked by the parts that act. It does no I/O."""
+
+    def __init__(self, *, standing_down: bool = False) -> None:
+        self.state = State.STANDING_DOWN if standing_down else State.PASSIVE
+        self.guard: Guard | None = None
+        """Set while the node has opted in."""
+        self.pressure = Pressure()
+        self._lends = False
+        self._sees_owners = False
+        self._ticks_withdrawn = 0
+
+    @property
+    def is_withdrawn(self) -> bool:
+        return self.state is State.WITHDRAWN
+
+    @property
+    def wants_taint(self) -> bool:
+        return self._ticks_withdrawn >= _TICKS_TO_TAINT
+
+    @property
+    def evicts_for(self) -> Sequence[str]:
+        """The resources for which borrowers must go now."""
+        return self.pressure.pressed if self._ticks_withdrawn >= _TICKS_TO_EVICT else ()
+
+    def configure(self, guard: Guard | None, *, lends: bool, tainted: bool) -> None:
+        """Detection carries on through a change of settings."""
+        if guard is None:
+            self.pressure, self._ticks_withdrawn = Pressure(), 0
+        elif self.guard is None and tainted:
+            # The taint is how an earlier run of the agent says that the node has not recovered yet.
+            self._ticks_withdrawn = 1
+        self.guard, self._lends = guard, lends
+        self._move()
+
+    def tick(self, now: float, percents: Mapping[str, int] | None, *, sees_owners: bool) -> None:
+        self._sees_owners = sees_owners
+        if self.guard is not None:
+            self.pressure.observe(now, percents, self.guard)
+            withdrawn = self.pressure.pressed or (self.is_withdrawn and not self.pressure.is_calm)
+            self._ticks_withdrawn = self._ticks_withdrawn + 1 if withdrawn else 0
+        self._move()
+
+    def _move(self) -> None:
+        if self.state is State.STANDING_DOWN:
+            return
+        if self._ticks_withdrawn:
+            self.state = State.WITHDRAWN
+        elif not self._lends:
+            self.state = State.PASSIVE
+        else:
+            self.state = State.LENDING if self._sees_owners else State.BLIND

@@ -1,0 +1,63 @@
+"""The lines of `explain`: each step from a pool's capacity to a peer's offer, and how it is worded."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from enum import StrEnum
+from fractions import Fraction
+from itertools import dropwhile, pairwise
+
+from resourcereader.policy.arithmetic import Steps
+
+
+class Step(StrEnum):
+    """In the order in which they apply."""
+
+    ALLOCATABLE = "allocatable"
+    FIXED = "fixed"
+    UPSTREAM = "upstream"
+    UNUSABLE = "unusable"
+    BATCH_OVERLAP = "batch_overlap"
+    HELD_LOCALLY = "held_locally"
+    HELD_BY_PEER = "held_by_peer"
+    OVERCOMMITTED = "overcommitted"
+    OWN = "own"
+    RESERVE = "reserve"
+    SHARE = "share"
+    DIVIDE = "divide"
+    OWN_FLOOR = "own_floor"
+    CAP = "cap"
+    EXCLUDED = "excluded"
+    ROUNDING = "rounding"
+
+
+POLICY_STEPS = frozenset(dropwhile(lambda step: step is not Step.RESERVE, Step))
+
+WORDING: Mapping[str, str] = {
+    Step.UPSTREAM: "offered by {}",
+    Step.UNUSABLE: "unusable nodes: {}",
+    Step.BATCH_OVERLAP: "already offered as free",
+    Step.HELD_LOCALLY: "held by local pods",
+    Step.HELD_BY_PEER: "held by {}",
+    Step.OVERCOMMITTED: "held beyond what nodes have",
+    Step.OWN: "own pods of {}",
+    Step.SHARE: "share of {}",
+    Step.DIVIDE: "divided among peers",
+    Step.OWN_FLOOR: "raised to cover own pods",
+    Step.CAP: "peer's max",
+    Step.EXCLUDED: "{}",
+}
+"""The braces take the line's subject. Any other step is shown by its name."""
+
+Entry = tuple[Step, str, int]
+"""A step, its subject, and the billionths that it adds."""
+
+
+def policy_entries(steps: Steps, share: Fraction) -> list[Entry]:
+    """One for each rule of `apply_terms`."""
+    rules = (Step.RESERVE, Step.SHARE, Step.DIVIDE, Step.OWN_FLOOR, Step.CAP, Step.ROUNDING)
+    percent = share * 100
+    subjects = {Step.SHARE: f"{Decimal(percent.numerator) / percent.denominator:f}%"}
+    return [
+        (rule, subjects.get(rule, ""), after - before)
+        for rule, (before, after) in zip(rules, pairwise(steps), strict=True)
+    ]

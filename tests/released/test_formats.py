@@ -1,0 +1,99 @@
+"""What users stored with a release opens whole."""
+
+import json
+import shutil
+from fractions import Fraction
+from pathlib import Path
+from types import SimpleNamespace
+
+from lab.host_files import write_files
+from resourcereader import Quantity
+from resourcereader.model.selectors import Requirement, Toleration
+from resourcereader.policy.file import read_policy
+from resourcereader_agent.executor.journal import FILE_NAME
+from resourcereader_agent.plugins.built_in import built_in_factories
+from resourcereader_server.slo.last_good import LastGood
+from resourcereader_server.slo.sections import SPEC_FIELDS, parse_section
+from tests.support.helpers import run_cli
+
+HERE = Path(__file__).parent
+
+
+def test_the_policy_keeps_the_meaning_of_every_key():
+    policy, amount = read_policy(str(HERE / "policy-v1.yaml")), Quantity.parse
+    assert (policy.share, policy.divide, policy.unknown_peers) == (Fraction(4, 5), True, "deny")
+    assert policy.resources["nvidia.com/gpu"].share == 1
+    gpu, spare, far = policy.pools
+    assert (gpu.name, gpu.share, gpu.reserve) == (
+        "gpu",
+        Fraction(5, 8),
+        {"cpu": amount("4"), "memory": amount("8Gi")},
+    )
+    assert gpu.nodes.selector == (
+        Requirement("accelerator", "In", {"a100"}),
+        Requirement("zone", "NotIn", {"b", "c"}),
+    )
+    assert gpu.tolerations == (
+        Toleration("nvidia.com/gpu", None, "NoSchedule"),
+        Toleration("team", "ml", "NoExecute"),
+    )
+    assert (spare.prefix, spare.fixed) == ("spare", {"cpu": amount("1500m"), "pods": amount("10")})
+    assert (far.name, far.upstream, far.tls.server_name) == ("far", "reader.example:7000", "reader")
+    assert [far.tls.ca, far.tls.cert, far.tls.key] == [
+        str(HERE / name) for name in ("ca.crt", "client.crt", "client.key")
+    ]
+    oslo, rome = policy.peers
+    assert (oslo.id, oslo.share, oslo.pools, oslo.max) == (
+        "oslo",
+        Fraction(1, 2),
+        ("gpu", "spare"),
+        {"memory": amount("40Gi")},
+    )
+    assert (rome.id, rome.pools, oslo.weight / rome.weight) == ("rome", None, 2.5)
+
+
+def test_every_file_in_the_journal_is_put_back(tmp_path):
+    """The fixture has each file's content before the released agent ran, and after. Null is absent."""
+    files = json.loads((HERE / "journal-v1-files.json").read_text())
+    host, state = tmp_path / "host", tmp_path / "state"
+    write_files(
+        host,
+        {"sys/fs/cgroup/cgroup.controllers": "cpu cpuset memory"}
+        | {path: after for path, (_, after) in files.items()},
+    )
+    state.mkdir()
+    shutil.copy(HERE / "journal-v1.jsonl", state / FILE_NAME)
+    result = run_cli("agent-restore", "--host-root", str(host), "--state-dir", str(state))
+    assert result.returncode == 0, result.stderr
+    # The kernel's list of features takes one name at a time. A plain file shows that name as its last word.
+    assert (host / "sys/kernel/debug/sched/features").read_text().split()[-1] == "NO_NEXT_BUDDY"
+    del files["sys/kernel/debug/sched/features"]
+    now = {path: (host / path).read_text().strip() if (host / path).exists() else None for path in files}
+    assert now == {path: before for path, (before, _) in files.items()}
+
+
+def test_the_journals_strategies_all_still_exist():
+    batches = (HERE / "journal-v1.jsonl").read_text().splitlines()[1:]
+    writers = {record["entry"]["strategy"] for batch in batches for record in json.loads(batch)}
+    assert writers == built_in_factories().keys() - {"CPUEvict", "MemoryEvict", "OutOfScope"}
+
+
+async def test_the_last_good_config_map_stands_in_for_broken_keys():
+    data = json.loads((HERE / "slo-last-good-v1.json").read_text())
+    last_good = LastGood(SimpleNamespace(api=None, namespace="default"), print, print)
+    stored = last_good.informer.kind.from_json(
+        json.dumps(
+            {
+                "metadata": {"name": "n", "namespace": "default", "uid": "1", "resourceVersion": "1"},
+                "data": data,
+            }
+        ).encode()
+    )
+    last_good.informer.objects[stored.key] = stored
+    texts = last_good.texts(data["source-uid"])
+    specs = [parse_section(key, texts[key]).outcome_for({}).spec for key in SPEC_FIELDS if key in data]
+    assert sorted(
+        each.get("cpuBurstPercent") or each["cpuSuppressThresholdPercent"]
+        for spec in specs
+        for each in spec.values()
+    ) == [55, 500]
