@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from resourcereader.accounting.monitor import LocalMonitor
-from resourcereader.documents.complaints import Inside
 from resourcereader.documents.files import file_name, naming_file, read_text
 from resourcereader.documents.parse import parse_documents
-from resourcereader.documents.values import as_list, as_mapping, as_text
+from resourcereader.documents.typed.complaints import Inside
+from resourcereader.documents.typed.values import as_list, as_mapping, as_text
 from resourcereader.documents.watched_file import WatchedFile
 from resourcereader.kube.codec.json_objects import fill
 from resourcereader.kube.objects.nodes_and_pods import node_record, pod_record

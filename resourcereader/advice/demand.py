@@ -7,9 +7,9 @@ from functools import lru_cache, partial
 from typing import Any
 
 from resourcereader.advice.pod_spec import PodSpec, Term
-from resourcereader.documents.complaints import FieldError, Inside, closest
-from resourcereader.documents.reader import read
-from resourcereader.documents.values import MAX_NAME_LENGTH
+from resourcereader.documents.typed.complaints import FieldError, Inside, closest
+from resourcereader.documents.typed.reader import read
+from resourcereader.documents.typed.values import MAX_NAME_LENGTH
 from resourcereader.kube.codec.json_objects import fill
 from resourcereader.kube.objects.pod_requests import effective_request
 from resourcereader.model.errors import InputError

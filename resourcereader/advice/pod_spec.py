@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from resourcereader.documents.complaints import FieldError
-from resourcereader.documents.records import Record, StrictRecord
-from resourcereader.documents.selectors import Labels, Requirements, Tolerations
+from resourcereader.documents.typed.complaints import FieldError
+from resourcereader.documents.typed.records import Record, StrictRecord
+from resourcereader.documents.typed.selectors import Labels, Requirements, Tolerations
 from resourcereader.model.errors import InputError
 
 MAX_AFFINITY_REQUIREMENTS = 128

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from resourcereader.documents.complaints import Inside, suggestion
 from resourcereader.documents.files import naming_file, read_text
 from resourcereader.documents.parse import parse_documents
-from resourcereader.documents.reader import Dialect, read
-from resourcereader.documents.schema import schema_of
-from resourcereader.documents.values import as_mapping
+from resourcereader.documents.typed.complaints import Inside, suggestion
+from resourcereader.documents.typed.reader import Dialect, read
+from resourcereader.documents.typed.schema import schema_of
+from resourcereader.documents.typed.values import as_mapping
 from resourcereader.model.errors import InputError
 from resourcereader.model.offers import pool_label
 from resourcereader.model.text import quoted

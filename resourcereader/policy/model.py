@@ -12,8 +12,8 @@ from msgspec import Meta
 
 from resourcereader.accounting.ledger import NodePool
 from resourcereader.accounting.node_account import unrequested
-from resourcereader.documents.records import StrictRecord
-from resourcereader.documents.selectors import LabelSelector, Tolerations
+from resourcereader.documents.typed.records import StrictRecord
+from resourcereader.documents.typed.selectors import LabelSelector, Tolerations
 from resourcereader.model.errors import InputError
 from resourcereader.model.offers import PoolKey, pool_key
 from resourcereader.policy.values import (

@@ -8,9 +8,9 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from resourcereader.documents.complaints import closest
-from resourcereader.documents.records import Amount, Name, StrictRecord, converted
-from resourcereader.documents.values import as_name
+from resourcereader.documents.typed.complaints import closest
+from resourcereader.documents.typed.records import Amount, Name, StrictRecord, converted
+from resourcereader.documents.typed.values import as_name
 from resourcereader.model.errors import InputError
 from resourcereader.model.offers import MAX_CLUSTER_ID_BYTES, check_cluster_id
 from resourcereader.model.resources import STANDARD_RESOURCES

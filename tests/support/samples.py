@@ -2,7 +2,7 @@
 
 from lab.objects import container, node, pod
 from resourcereader.apis.nodeslo.spec import SloSpec
-from resourcereader.documents.schema import schema_of
+from resourcereader.documents.typed.schema import schema_of
 from resourcereader_agent.config.volcano import DEFAULTS
 
 ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 30))

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from resourcereader.cli.options import SECONDS, Command, together
-from resourcereader.documents.complaints import suggestion
-from resourcereader.documents.values import as_boolean
+from resourcereader.documents.typed.complaints import suggestion
+from resourcereader.documents.typed.values import as_boolean
 from resourcereader.model.errors import InputError
 from resourcereader.model.text import quoted
 from resourcereader_agent.config.flags import GATES, QosOptions

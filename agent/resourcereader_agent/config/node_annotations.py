@@ -3,8 +3,8 @@
 import math
 from typing import Annotated, Any
 
-from resourcereader.documents.records import Amount, Record, converted
-from resourcereader.documents.values import as_integer
+from resourcereader.documents.typed.records import Amount, Record, converted
+from resourcereader.documents.typed.values import as_integer
 from resourcereader.model.errors import InputError, Warn
 from resourcereader.model.resources import CPU, MEMORY, scheduler_units
 from resourcereader_agent.config.volcano_sections import EvictingConfig

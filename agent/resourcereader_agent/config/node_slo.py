@@ -6,9 +6,9 @@ from typing import Any
 from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS, Spec
 from resourcereader.apis.nodeslo.spec import EXTENSIONS, SPEC_TYPES
 from resourcereader.apis.nodeslo.values import read_slo_layer
-from resourcereader.documents.complaints import Inside
 from resourcereader.documents.merge import frozen, merge
-from resourcereader.documents.reader import GO_JSON, read
+from resourcereader.documents.typed.complaints import Inside
+from resourcereader.documents.typed.reader import GO_JSON, read
 from resourcereader.model.errors import InputError, Warn
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from resourcereader.apis.nodeslo.defaults import Spec
 from resourcereader.apis.nodeslo.spec import SloSpec
-from resourcereader.documents.reader import GO_JSON, read
+from resourcereader.documents.typed.reader import GO_JSON, read
 from resourcereader.model.errors import Warn
 from resourcereader.model.resources import CPU, MEMORY
 from resourcereader_agent.config.eviction_rules import Evictions, evictions_of

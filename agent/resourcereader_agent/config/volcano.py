@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from resourcereader.documents.complaints import closest
 from resourcereader.documents.merge import merge
 from resourcereader.documents.nesting import check_depth
 from resourcereader.documents.parse import parse_documents
-from resourcereader.documents.reader import Dialect, OnUnknown, read, read_layer
-from resourcereader.documents.records import Record
-from resourcereader.documents.selectors import LabelSelector
+from resourcereader.documents.typed.complaints import closest
+from resourcereader.documents.typed.reader import Dialect, OnUnknown, read, read_layer
+from resourcereader.documents.typed.records import Record
+from resourcereader.documents.typed.selectors import LabelSelector
 from resourcereader.model.errors import InputError, Warn
 from resourcereader.model.selectors import matches
 from resourcereader.model.text import quoted

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from resourcereader.documents.complaints import FieldError
-from resourcereader.documents.records import Positive, Record, camel_case, keys_of
+from resourcereader.documents.typed.complaints import FieldError
+from resourcereader.documents.typed.records import Positive, Record, camel_case, keys_of
 from resourcereader.model.resources import CPU, MEMORY
 from resourcereader.model.text import quoted
 from resourcereader_agent.model.pressure import Watermarks

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from resourcereader.documents.records import Record
+from resourcereader.documents.typed.records import Record
 from resourcereader.model.resources import CPU
 from resourcereader_agent.host.kubelet import read_cpu_manager
 from resourcereader_agent.host.layout import Host

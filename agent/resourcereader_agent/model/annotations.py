@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, Protocol, TypeVar, cast
 
 from resourcereader.documents.go_json import parse_json
-from resourcereader.documents.reader import KUBECTL, Dialect, read
+from resourcereader.documents.typed.reader import KUBECTL, Dialect, read
 
 V = TypeVar("V")
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from collections.abc import Set
 from itertools import groupby
 from typing import Annotated
 
-from resourcereader.documents.records import converted
+from resourcereader.documents.typed.records import converted
 
 MAX_CPUS = 8192
 

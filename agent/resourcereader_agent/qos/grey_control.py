@@ -10,8 +10,8 @@ from resourcereader.apis.nodeslo.spec import BurstPolicy
 from resourcereader.apis.nodeslo.values import read_slo_layer
 from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.documents.merge import frozen
-from resourcereader.documents.reader import GO_JSON, read
-from resourcereader.documents.records import Record, converted
+from resourcereader.documents.typed.reader import GO_JSON, read
+from resourcereader.documents.typed.records import Record, converted
 from resourcereader_agent.model.annotations import annotated
 from resourcereader_agent.model.objects import AgentPod
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from resourcereader.documents.reader import read
-from resourcereader.documents.records import Amount, Name, camel_case
+from resourcereader.documents.typed.reader import read
+from resourcereader.documents.typed.records import Amount, Name, camel_case
 from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.objects.metadata import Stored
 from resourcereader.model.errors import InputError

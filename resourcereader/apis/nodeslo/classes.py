@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from resourcereader.apis.nodeslo.values import MAX_MEMBERS, Bit, Count, SloRecord, Traffic
-from resourcereader.documents.records import Percent, Positive, converted
+from resourcereader.documents.typed.records import Percent, Positive, converted
 
 STORED_TRAFFIC = {"ingressRequest": 0, "ingressLimit": 100, "egressRequest": 0, "egressLimit": 100}
 """What the API server fills in wherever `networkQOS` is present."""

@@ -7,7 +7,7 @@ import msgspec
 
 from resourcereader.apis.nodeslo.spec import EXTENSIONS, SloSpec
 from resourcereader.documents.nesting import without_deep_parts
-from resourcereader.documents.schema import schema_of
+from resourcereader.documents.typed.schema import schema_of
 from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.objects.metadata import Stored
 

@@ -18,7 +18,7 @@ from resourcereader.apis.nodeslo.values import (
     SchedulerFeature,
     SloRecord,
 )
-from resourcereader.documents.records import Percent, Positive
+from resourcereader.documents.typed.records import Percent, Positive
 
 THRESHOLD = "resourceUsedThresholdWithBE"
 RESOURCE_QOS = "resourceQOSStrategy"

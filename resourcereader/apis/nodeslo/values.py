@@ -9,10 +9,10 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
-from resourcereader.documents.complaints import FieldError, Inside, closest
-from resourcereader.documents.reader import GO_JSON, in_range, read_layer
-from resourcereader.documents.records import Record, camel_case, converted, keys_of
-from resourcereader.documents.values import as_name, as_text, exactly, within_bits
+from resourcereader.documents.typed.complaints import FieldError, Inside, closest
+from resourcereader.documents.typed.reader import GO_JSON, in_range, read_layer
+from resourcereader.documents.typed.records import Record, camel_case, converted, keys_of
+from resourcereader.documents.typed.values import as_name, as_text, exactly, within_bits
 from resourcereader.model.errors import InputError, Warn
 from resourcereader.model.resources import parse_amount
 from resourcereader.model.text import quoted

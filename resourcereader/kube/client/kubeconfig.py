@@ -15,8 +15,8 @@ from requests.utils import get_environ_proxies, select_proxy
 
 from resourcereader.documents.files import naming_file, read_text, read_token
 from resourcereader.documents.parse import parse_documents
-from resourcereader.documents.reader import read
-from resourcereader.documents.records import Record
+from resourcereader.documents.typed.reader import read
+from resourcereader.documents.typed.records import Record
 from resourcereader.kube.client.access import Access, ClusterLocation
 from resourcereader.kube.client.exec_plugin import run_exec_plugin
 from resourcereader.kube.failures import AccessError

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
-from resourcereader.documents.complaints import Inside
-from resourcereader.documents.values import as_boolean, as_list, as_mapping, as_text
+from resourcereader.documents.typed.complaints import Inside
+from resourcereader.documents.typed.values import as_boolean, as_list, as_mapping, as_text
 from resourcereader.model.quantity import Quantity, QuantityTooLargeError
 from resourcereader.model.resources import parse_amount
 from resourcereader.wire import quantity_pb2

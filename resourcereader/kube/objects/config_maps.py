@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import msgspec
 
 from resourcereader.documents.files import text_of
-from resourcereader.documents.reader import read
-from resourcereader.documents.records import Record, converted
+from resourcereader.documents.typed.reader import read
+from resourcereader.documents.typed.records import Record, converted
 from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.objects.metadata import Stored
 from resourcereader.model.errors import InputError

@@ -9,8 +9,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from resourcereader.documents.reader import read
-from resourcereader.documents.records import Name, Record
+from resourcereader.documents.typed.reader import read
+from resourcereader.documents.typed.records import Name, Record
 from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.objects.nodes_and_pods import is_virtual
 

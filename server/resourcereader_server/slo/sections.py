@@ -18,14 +18,14 @@ from resourcereader.apis.nodeslo.spec import (
     Applications,
 )
 from resourcereader.apis.nodeslo.values import read_slo_layer
-from resourcereader.documents.complaints import Inside, closest
 from resourcereader.documents.go_json import parse_json
 from resourcereader.documents.merge import frozen, merge
 from resourcereader.documents.nesting import count_values
-from resourcereader.documents.reader import GO_JSON, Dialect, read, respelt
-from resourcereader.documents.records import Record
-from resourcereader.documents.selectors import LabelSelector
-from resourcereader.documents.values import as_text
+from resourcereader.documents.typed.complaints import Inside, closest
+from resourcereader.documents.typed.reader import GO_JSON, Dialect, read, respelt
+from resourcereader.documents.typed.records import Record
+from resourcereader.documents.typed.selectors import LabelSelector
+from resourcereader.documents.typed.values import as_text
 from resourcereader.model.errors import InputError, Warn
 from resourcereader.model.selectors import Selector, check_label, matches
 from resourcereader.model.text import quoted

@@ -13,8 +13,8 @@ from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS
 from resourcereader.apis.nodeslo.resource import NODE_SLOS
 from resourcereader.apis.nodeslo.spec import HOST_APPLICATIONS
 from resourcereader.documents.files import text_of
-from resourcereader.documents.reader import read
-from resourcereader.documents.selectors import LabelSelector, Tolerations
+from resourcereader.documents.typed.reader import read
+from resourcereader.documents.typed.selectors import LabelSelector, Tolerations
 from resourcereader.model.errors import InputError
 from resourcereader.model.quantity import Quantity, QuantityTooLargeError
 from resourcereader.model.records import Taint

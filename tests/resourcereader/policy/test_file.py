@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from resourcereader import InputError
-from resourcereader.documents.records import keys_of
+from resourcereader.documents.typed.records import keys_of
 from resourcereader.policy import file
 from resourcereader.policy.doubts import doubts_about
 from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from resourcereader.apis.nodeslo.spec import BurstPolicy
-from resourcereader.documents.records import overlaid
+from resourcereader.documents.typed.records import overlaid
 from resourcereader.model.resources import CPU
 from resourcereader_agent.config.node_annotations import TRUE
 from resourcereader_agent.executor.table import BURST

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from resourcereader.documents.records import Amount, Record
+from resourcereader.documents.typed.records import Amount, Record
 from resourcereader.model.resources import (
     BATCH_CPU,
     BATCH_MEMORY,

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from resourcereader.apis.nodeslo.classes import MemoryQos, ResourceQos
-from resourcereader.documents.reader import GO_JSON
-from resourcereader.documents.records import Percent, Record, overlaid
+from resourcereader.documents.typed.reader import GO_JSON
+from resourcereader.documents.typed.records import Percent, Record, overlaid
 from resourcereader.model.resources import BATCH_MEMORY, MEMORY, Amounts
 from resourcereader_agent.executor.table import (
     MEMORY_HIGH,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from resourcereader.apis.nodeslo.spec import SystemStrategy
-from resourcereader.documents.records import keys_of
+from resourcereader.documents.typed.records import keys_of
 from resourcereader.model.resources import MEMORY
 from resourcereader_agent.executor.table import SCHED_FEATURE
 from resourcereader_agent.executor.updates import NODE, Update

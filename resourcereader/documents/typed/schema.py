@@ -9,8 +9,8 @@ from typing import Any, cast
 from msgspec import inspect as kinds
 
 from resourcereader.documents.merge import thawed
-from resourcereader.documents.reader import kind_of
-from resourcereader.documents.records import Record
+from resourcereader.documents.typed.reader import kind_of
+from resourcereader.documents.typed.records import Record
 
 
 def schema_of(declared: Any, *, for_api_server: bool = False) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from resourcereader.documents.complaints import Inside
-from resourcereader.documents.records import Name, StrictRecord, converted
+from resourcereader.documents.typed.complaints import Inside
+from resourcereader.documents.typed.records import Name, StrictRecord, converted
 from resourcereader.model.errors import InputError
 from resourcereader.model.selectors import LABEL_INTEGER, Requirement, Selector, Toleration
 

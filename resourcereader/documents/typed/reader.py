@@ -10,9 +10,16 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec import inspect as kinds
 
-from resourcereader.documents.complaints import FieldError, Inside, suggestion
-from resourcereader.documents.records import Record
-from resourcereader.documents.values import as_boolean, as_integer, as_list, as_mapping, as_text, exactly
+from resourcereader.documents.typed.complaints import FieldError, Inside, suggestion
+from resourcereader.documents.typed.records import Record
+from resourcereader.documents.typed.values import (
+    as_boolean,
+    as_integer,
+    as_list,
+    as_mapping,
+    as_text,
+    exactly,
+)
 from resourcereader.model.errors import InputError
 from resourcereader.model.text import quoted
 

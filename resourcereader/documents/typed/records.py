@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from resourcereader.documents.values import as_name
+from resourcereader.documents.typed.values import as_name
 from resourcereader.model.quantity import Quantity
 from resourcereader.model.resources import parse_amount
 
