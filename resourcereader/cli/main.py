@@ -1,5 +1,6 @@
 """The `resourcereader` command. Subcommands are entry points, loaded only when they are called."""
 
+import gc
 import logging
 import os
 import sys
@@ -24,7 +25,13 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         found = entry_points(group=_ENTRY_POINTS, name=cmd_name)
-        return next((entry.load() for entry in found), None)
+        # Modules are never garbage, and searching them for some takes a fifth of a short command's time.
+        gc.disable()
+        try:
+            return next((entry.load() for entry in found), None)
+        finally:
+            gc.freeze()
+            gc.enable()
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
