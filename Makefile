@@ -18,7 +18,7 @@ check: $(VENV)/.dev
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync lint quick-tests
 
 quick-tests: $(VENV)/.dev
-	$(BIN)/python -m pytest -q -m "not real" --numprocesses=4 --dist=worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q --quick --numprocesses=4 --dist=worksteal $(ARGS)
 
 test: lint
 	$(BIN)/python -m lab.programs

@@ -31,10 +31,13 @@ def wait_for(check: Callable[[], T | None], *, seconds: float = 30, pause: float
 class Process:
     def __init__(self, command: Sequence[str], log: Path, *, env: Mapping[str, str] | None = None) -> None:
         self._log = log
+        log.touch()
+        self.child = self.launch(command, log, env)
+
+    @staticmethod
+    def launch(command: Sequence[str], log: Path, env: Mapping[str, str] | None) -> subprocess.Popen[bytes]:
         with log.open("ab") as output:
-            self.child = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env
-            )
+            return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env)
 
     @property
     def output(self) -> str:

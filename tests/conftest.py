@@ -13,12 +13,29 @@ from lab.cluster import Cluster
 from lab.programs import MissingProgramError, program
 from lab.server import Daemon, Server
 from resourcereader_server.offers.announcer import ANNOUNCE_INTERVAL
+from tests.support import forking
 from tests.support.agent import CONFIG_MAPS, EVENTS
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
-settings.load_profile("seeded")
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=20)
+
+
+def pytest_addoption(parser):
+    meaning = "only tests that need no control plane or root, with fewer random examples, and commands forked"
+    parser.addoption("--quick", action="store_true", help=meaning)
+
+
+def pytest_configure(config):
+    settings.load_profile("quick" if config.getoption("quick") else "seeded")
+    if config.getoption("quick"):
+        forking.switch_on()
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        items[:] = [item for item in items if {"programs", "tree"}.isdisjoint(item.fixturenames)]
 
 
 @pytest.fixture(scope="session")
@@ -132,9 +149,3 @@ def start_agent(cluster, tmp_path):
         cluster.api.call("DELETE", path)
     for agent in started:
         assert "Traceback" not in agent.output, agent.output
-
-
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if not {"programs", "tree"}.isdisjoint(item.fixturenames):
-            item.add_marker("real")

@@ -22,6 +22,7 @@ from resourcereader.model.offers import Notifiers
 from resourcereader.wire.kubernetes_pb2 import Node, Pod
 from resourcereader.wire.offers import offer_from_wire
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, PoolResourceList
+from tests.support import forking
 
 
 def record(item):
@@ -76,9 +77,10 @@ def status_of(call):
 
 
 def run_cli(*arguments, **options):
-    return subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=60, **options
-    )
+    command = [*COMMAND, *map(str, arguments)]
+    if forking.is_on() and options.keys() <= {"cwd", "input"}:
+        return forking.run(command, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
 
 
 def on_terminal(*arguments):

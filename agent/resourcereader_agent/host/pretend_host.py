@@ -3,6 +3,8 @@
 import asyncio
 from pathlib import Path
 
+from resourcereader_agent.host.open_file import read_if_present
+
 _STEP_SECONDS = 0.05
 _TICKS_PER_SECOND = 100
 
@@ -47,6 +49,8 @@ class PretendHost:
 
     def _write(self, name: str, content: str) -> None:
         path = self.root / name
+        if read_if_present(str(path)) == content.strip():
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
         path.with_suffix(".new").write_text(content)
         path.with_suffix(".new").replace(path)

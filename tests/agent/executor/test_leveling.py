@@ -56,7 +56,7 @@ def valid_states(draw, cpus=range(4)):
     return state
 
 
-@settings(max_examples=300)
+@settings(max_examples=3 * settings().max_examples)
 @given(valid_states(), valid_states())
 def test_every_step_is_valid_and_the_last_reaches_the_goal(old, new):
     state = dict(old)

@@ -59,7 +59,7 @@ GROUPINGS = [
 ]
 
 
-@settings(max_examples=200)
+@settings(max_examples=2 * settings().max_examples)
 @given(events, st.data())
 def test_any_order_of_events_equals_a_count_from_scratch(batches, data):
     book, stores, (_, rules) = Ledger(), {"node": {}, "pod": {}}, GROUPINGS[0]

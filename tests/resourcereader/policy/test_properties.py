@@ -69,7 +69,7 @@ def test_no_offer_is_negative_or_above_free_plus_own(cluster, policy):
         assert all(ZERO <= amount <= available.get(name, ZERO) for name, amount in setup.offer(peer).items())
 
 
-@settings(max_examples=200)
+@settings(max_examples=2 * settings().max_examples)
 @given(clusters, policies(st.just(False)), st.sampled_from(NODE_NAMES), amounts(1, 15))
 def test_a_peers_own_pod_starting_never_lowers_its_offer_unless_it_takes_a_last_slot(
     cluster, policy, node, request
@@ -83,7 +83,7 @@ def test_a_peers_own_pod_starting_never_lowers_its_offer_unless_it_takes_a_last_
     assert all(after[name] >= amount for name, amount in before.items() if name != BATCH_CPU)
 
 
-@settings(max_examples=200)
+@settings(max_examples=2 * settings().max_examples)
 @given(clusters, policies(st.just(True)))
 def test_divided_parts_beyond_own_never_add_up_past_free(cluster, policy):
     setup = Setup(cluster, policy)
@@ -95,7 +95,7 @@ def test_divided_parts_beyond_own_never_add_up_past_free(cluster, policy):
         )
 
 
-@settings(max_examples=500)
+@settings(max_examples=5 * settings().max_examples)
 @given(
     st.integers(0, 100),
     st.lists(st.tuples(st.integers(0, 100), st.integers(1, 5)), min_size=2, max_size=5),
@@ -113,7 +113,7 @@ def test_using_its_part_changes_nobodys_part_and_nothing_free_is_stranded(free, 
     assert divide(free * 1000 - used, own | {0: own[0] + used}, 0, fractions) == parts
 
 
-@settings(max_examples=200)
+@settings(max_examples=2 * settings().max_examples)
 @given(clusters, policies(st.booleans()), st.sampled_from([*PEERS, "stranger"]))
 def test_the_lines_of_an_explanation_add_up_to_the_offer(cluster, policy, peer):
     setup = Setup(cluster, policy)
