@@ -17,10 +17,10 @@ from resourcereader_agent.config.settings import Settings
 from resourcereader_agent.eviction.evictor import Evictor
 from resourcereader_agent.eviction.on_pressure import Eviction
 from resourcereader_agent.host.layout import Host
+from resourcereader_agent.lending.loan_probe import ResourcesProbe
 from resourcereader_agent.lending.node_writer import NodeWriter
-from resourcereader_agent.lending.oversubscription import OverSubscription
 from resourcereader_agent.lending.pressure_probe import PressureProbe
-from resourcereader_agent.lending.resources_probe import ResourcesProbe
+from resourcereader_agent.lending.publishing_order import OverSubscription
 from resourcereader_agent.model.events import NODE_RESOURCES_SYNC, NODE_UTILIZATION_SYNC, PODS_SYNC
 from resourcereader_agent.model.objects import AgentNode
 from resourcereader_agent.model.state import State, StateMachine

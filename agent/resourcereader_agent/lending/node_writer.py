@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 
 from resourcereader.concurrency.workqueue import RetryPolicy, WorkQueue
-from resourcereader.model.damping import OVERDUE_SECONDS, status_is_due
 from resourcereader.model.resources import BATCH_OVERLAPS, Amounts
+from resourcereader.model.status_damping import OVERDUE_SECONDS, status_is_due
 from resourcereader_agent.cluster.actions import Actions
 from resourcereader_agent.cluster.view import NodeView
 

@@ -11,7 +11,7 @@ from resourcereader_clients.commands.source import Source, source_options
 from resourcereader_clients.commands.views.explanation import explanation_data, explanation_parts
 from resourcereader_clients.commands.views.grants import Grants, grants_data, grants_parts, read_grants
 from resourcereader_clients.commands.views.output import print_data, print_rich
-from resourcereader_clients.readers.chain import Chain
+from resourcereader_clients.readers.assembly import Chain
 from resourcereader_clients.rpc.async_client import AsyncClient
 
 

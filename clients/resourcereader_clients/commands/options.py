@@ -15,7 +15,7 @@ from resourcereader.cli.options import (
 )
 from resourcereader.model.offers import check_cluster_id
 from resourcereader.policy.values import parse_share
-from resourcereader_clients.readers.chain import ChainSettings
+from resourcereader_clients.readers.assembly import ChainSettings
 
 CLUSTER_ID = Parsed("id", check_cluster_id)
 

@@ -16,7 +16,7 @@ from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
 from resourcereader_clients.commands.options import chain_options, snapshot_option, timeout_option
 from resourcereader_clients.commands.views.progress import show_progress
-from resourcereader_clients.readers.chain import Chain, ChainSettings, open_chain
+from resourcereader_clients.readers.assembly import Chain, ChainSettings, open_chain
 from resourcereader_clients.rpc.async_client import AsyncClient
 
 T = TypeVar("T")

@@ -14,8 +14,8 @@ from resourcereader.model.offers import ALL_CLUSTERS, DEFAULT_MAX_STALENESS, Not
 from resourcereader.model.recent_peers import RecentPeers
 from resourcereader.net.tls import Tls
 from resourcereader_clients.rpc import calls
+from resourcereader_clients.rpc.chain_hops import IN_BACKGROUND, ROUTE, upstream_headers
 from resourcereader_clients.rpc.channel import DEFAULT_CONNECT_TIMEOUT, Channel, NoAnswerError
-from resourcereader_clients.rpc.route import IN_BACKGROUND, ROUTE, upstream_headers
 from resourcereader_clients.rpc.session import Session
 from resourcereader_clients.rpc.transports import AsyncTransport
 

@@ -12,7 +12,7 @@ from resourcereader.model.errors import LoopError, ResourceReaderError, Unavaila
 from resourcereader.model.offers import Gap, Notifier, Notifiers, Offer, Pool, PoolKey, pool_label
 from resourcereader.policy.model import MAX_POOLS, Policy, PoolPolicy
 from resourcereader_clients.readers.upstreams import Upstreams
-from resourcereader_clients.rpc.route import ROUTE
+from resourcereader_clients.rpc.chain_hops import ROUTE
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)

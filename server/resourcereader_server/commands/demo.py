@@ -15,7 +15,7 @@ from resourcereader.net.address import Address
 from resourcereader.runtime.manager import Manager
 from resourcereader_clients.commands.views.offer import offer_table
 from resourcereader_clients.commands.views.output import print_rich
-from resourcereader_clients.readers.chain import ChainSettings
+from resourcereader_clients.readers.assembly import ChainSettings
 from resourcereader_clients.rpc.async_client import AsyncClient
 from resourcereader_server.rpc.listeners import Listener
 from resourcereader_server.rpc.server import ServerSettings, start_server

@@ -28,7 +28,7 @@ from resourcereader.runtime.manager import (
     run_process,
 )
 from resourcereader_clients.commands.options import chain_options
-from resourcereader_clients.readers.chain import ChainSettings, open_chain
+from resourcereader_clients.readers.assembly import ChainSettings, open_chain
 from resourcereader_clients.readers.external import ExternalMonitor
 from resourcereader_server.slices.controller import SliceController
 from resourcereader_server.slices.decision import Rules

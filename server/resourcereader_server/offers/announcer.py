@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from resourcereader.model.offers import ALL_CLUSTERS, Offer
-from resourcereader_clients.rpc.route import IN_BACKGROUND
+from resourcereader_clients.rpc.chain_hops import IN_BACKGROUND
 from resourcereader_server.offers.offer_book import OfferBook
 
 # Just over a quarter, so that no second holds five notifications even if one is delivered late.

@@ -7,7 +7,7 @@ from prometheus_client import Metric
 from resourcereader.accounting.snapshot_feed import SnapshotFeed
 from resourcereader.model.offers import Offer
 from resourcereader.runtime.metrics import family, file_metrics
-from resourcereader_clients.readers.chain import Chain
+from resourcereader_clients.readers.assembly import Chain
 from resourcereader_server.offers.offer_book import OfferBook
 
 

@@ -10,7 +10,7 @@ from resourcereader.model.errors import LoopError, ResourceReaderError, Unavaila
 from resourcereader.model.offers import ALL_CLUSTERS, Offer, ResourceReader
 from resourcereader.model.recent_peers import RecentPeers
 from resourcereader.wire.offers import offer_to_wire
-from resourcereader_server.offers.withdrawals import Offered, with_withdrawals
+from resourcereader_server.offers.vanished_as_zero import Offered, with_vanished_as_zero
 
 # Peers are read this many at a time: upstream calls overlap, and other work gets a turn in between.
 _PEERS_AT_ONCE = 8
@@ -151,7 +151,7 @@ class OfferBook:
     def _completed(self, read: Offer, offered: Offered) -> _Completed:
         """Peers that the policy does not name and that have no pods are all handed the same pools."""
         if self._last is None or not self._last.is_also(read, offered):
-            self._last = _Completed(read, offered, *with_withdrawals(read, offered), [])
+            self._last = _Completed(read, offered, *with_vanished_as_zero(read, offered), [])
         return self._last
 
 

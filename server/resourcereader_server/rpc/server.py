@@ -12,8 +12,8 @@ from resourcereader.accounting.cluster_feed import ClusterFeed
 from resourcereader.net.address import Address
 from resourcereader.runtime.manager import Manager
 from resourcereader.runtime.metrics import family
-from resourcereader_clients.readers.chain import ChainSettings, open_chain
-from resourcereader_clients.rpc.route import ROUTE
+from resourcereader_clients.readers.assembly import ChainSettings, open_chain
+from resourcereader_clients.rpc.chain_hops import ROUTE
 from resourcereader_server.auth.token_review import TokenReviewer
 from resourcereader_server.offers.agent_reports import Publishing
 from resourcereader_server.offers.announcer import Announcer

@@ -28,7 +28,7 @@ from resourcereader.wire.advice_pb2 import ExplainRequest, FitRequest
 from resourcereader.wire.offers import SERVICE, offer_to_wire
 from resourcereader.wire.reports import report_from_wire
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, NodeReport, OfferUpdate
-from resourcereader_clients.rpc.route import ROUTE
+from resourcereader_clients.rpc.chain_hops import ROUTE
 from resourcereader_server.auth.callers import Caller, Gate
 from resourcereader_server.offers.agent_reports import Publishing
 from resourcereader_server.offers.announcer import Announcer, Subscriber

@@ -20,8 +20,8 @@ from resourcereader.model.errors import ResourceReaderError
 from resourcereader.model.offers import ResourceReader
 from resourcereader.runtime.manager import Replica
 from resourcereader.runtime.metrics import family, queue_metrics
-from resourcereader_clients.readers.chain import Chain
-from resourcereader_clients.rpc.route import IN_BACKGROUND
+from resourcereader_clients.readers.assembly import Chain
+from resourcereader_clients.rpc.chain_hops import IN_BACKGROUND
 from resourcereader_server.offers.metrics import chain_metrics
 from resourcereader_server.slices.decision import Rules, decide
 from resourcereader_server.slices.offers import PeerOffers

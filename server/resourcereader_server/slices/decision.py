@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from resourcereader.apis.liqo.grant_book import GrantBook
 from resourcereader.apis.liqo.objects import REMAINDER_REASON, Grant, Slice
 from resourcereader.apis.liqo.terms import PoolTerms
-from resourcereader.model.damping import OVERDUE_SECONDS, status_is_due
 from resourcereader.model.offers import pool_label
 from resourcereader.model.quantity import MAX_INT64
 from resourcereader.model.resources import BATCH_OVERLAPS, CPU, MEMORY, PODS, Amounts, quantity_of
+from resourcereader.model.status_damping import OVERDUE_SECONDS, status_is_due
 from resourcereader.model.text import quoted
 
 BATCH_RISE_SECONDS = 10

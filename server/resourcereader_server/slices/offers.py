@@ -9,7 +9,7 @@ from resourcereader.model.errors import ResourceReaderError
 from resourcereader.model.offers import Offer, ResourceReader
 from resourcereader.model.reports import LAPSE_SECONDS
 from resourcereader.model.resources import BATCH_OVERLAPS, units_of
-from resourcereader_clients.readers.chain import Chain
+from resourcereader_clients.readers.assembly import Chain
 
 
 class PeerOffers:

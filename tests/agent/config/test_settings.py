@@ -11,8 +11,8 @@ from lab.objects import node, pod
 from resourcereader import InputError
 from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS
 from resourcereader.documents.merge import merge
-from resourcereader.model.damping import status_is_due
 from resourcereader.model.resources import BATCH_MEMORY
+from resourcereader.model.status_damping import status_is_due
 from resourcereader_agent.config.flags import Flags
 from resourcereader_agent.config.settings import settings_of
 from resourcereader_agent.config.volcano import sections_for

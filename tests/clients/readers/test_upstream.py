@@ -10,7 +10,7 @@ from lab.processes import wait_for
 from resourcereader import RefusedError, UnavailableError
 from resourcereader.concurrency.tasks import running
 from resourcereader_clients import ExternalMonitor
-from resourcereader_clients.rpc.route import IN_BACKGROUND
+from resourcereader_clients.rpc.chain_hops import IN_BACKGROUND
 from tests.support.helpers import Inbox, Peer, by_pool, eventually, only_pool, pool, write_snapshot
 from tests.support.plugin import Plugin
 

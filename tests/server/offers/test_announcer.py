@@ -6,7 +6,7 @@ from resourcereader.concurrency.tasks import running
 from resourcereader.model.recent_peers import MAX_PEERS
 from resourcereader_server.offers.announcer import Announcer, Subscriber
 from resourcereader_server.offers.offer_book import OfferBook
-from resourcereader_server.offers.withdrawals import MAX_VANISHED_POOLS, MAX_VANISHED_RESOURCES
+from resourcereader_server.offers.vanished_as_zero import MAX_VANISHED_POOLS, MAX_VANISHED_RESOURCES
 from tests.support.helpers import StubReader, by_pool, on_paused_clock, pool
 
 

@@ -12,7 +12,7 @@ from resourcereader.kube.failures import ConnectionLostError
 from resourcereader.model.quantity import Quantity
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader.policy.model import Policy, PoolPolicy
-from resourcereader_clients.readers.chain import Chain, ChainSettings
+from resourcereader_clients.readers.assembly import Chain, ChainSettings
 from resourcereader_server.slices.controller import SliceController
 from resourcereader_server.slices.decision import Rules, decide
 from resourcereader_server.slices.offers import PeerOffers

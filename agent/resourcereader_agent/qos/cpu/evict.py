@@ -9,7 +9,7 @@ from resourcereader_agent.eviction.shortages import BorrowedCpu, Shortage, starv
 from resourcereader_agent.model.eviction_rule import EvictionRule, Measure
 from resourcereader_agent.qos.cpu.budget import QUOTA_PER_MILLICORE
 from resourcereader_agent.qos.cpu.suppress import CpuSuppress
-from resourcereader_agent.qos.evicting import Evicting
+from resourcereader_agent.qos.eviction_rounds import Evicting
 from resourcereader_agent.usage.metric_cache import NODE
 
 _MAX_SAMPLES = 3600

@@ -1,7 +1,7 @@
 """Measures the node's memory for the eviction rules."""
 
 from resourcereader.model.resources import MEMORY
-from resourcereader_agent.qos.evicting import Evicting
+from resourcereader_agent.qos.eviction_rounds import Evicting
 from resourcereader_agent.usage.metric_cache import NODE
 
 

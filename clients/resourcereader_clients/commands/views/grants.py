@@ -15,7 +15,7 @@ from resourcereader.model.offers import pool_label
 from resourcereader.model.resources import Amounts, quantities_of, quantity_of
 from resourcereader.model.text import printable
 from resourcereader_clients.commands.views.output import by_resource, new_table, quantity_texts, readable
-from resourcereader_clients.readers.chain import Chain
+from resourcereader_clients.readers.assembly import Chain
 
 
 class Grants(NamedTuple):

@@ -16,7 +16,7 @@ Offered = Mapping[PoolKey, Pool]
 """Every pool that a peer has been offered, in its latest form."""
 
 
-def with_withdrawals(offer: Offer, offered: Offered) -> tuple[Offer, Offered]:
+def with_vanished_as_zero(offer: Offer, offered: Offered) -> tuple[Offer, Offered]:
     """The offer with its zeros, and what to remember for the next one."""
     pools = [_with_vanished_resources(pool, offered.get(pool.key)) for pool in offer.pools]
     present = {pool.key for pool in pools}
