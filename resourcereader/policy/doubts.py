@@ -1,7 +1,7 @@
 """What is valid in a policy, but is unlikely to do what its author meant."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from resourcereader.model.resources import CPU, HUGEPAGES_PREFIX, MEMORY, PODS, STANDARD_RESOURCES
@@ -13,6 +13,7 @@ _NODE_NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
 
 def doubts_about(policy: Policy) -> Iterator[str]:
     yield from _about_pools(policy)
+    yield from _about_names("resources", policy.resources)
     if policy.lists_all_peers and not policy.peers:
         yield "peers: none is listed, so nobody is offered anything"
     shares: dict[str, Fraction | None] = {"share": policy.share}
@@ -25,16 +26,21 @@ def doubts_about(policy: Policy) -> Iterator[str]:
     for index, peer in enumerate(policy.peers):
         if peer.weight != EVEN_WEIGHT and not policy.divide:
             yield f"peers[{index}].weight: has no effect without divide"
-        for name in peer.max:
-            if name not in STANDARD_RESOURCES and "/" not in name and not name.startswith(HUGEPAGES_PREFIX):
-                yield f"peers[{index}].max: no node has {quoted(name)}; names need a domain"
+        yield from _about_names(f"peers[{index}].max", peer.max)
         for handle in sorted(set(peer.pools or ()) - handles):
             yield f"peers[{index}].pools: {quoted(handle)} is not in this file, so an upstream must offer it"
+
+
+def _about_names(field: str, resources: Iterable[str]) -> Iterator[str]:
+    for name in resources:
+        if name not in STANDARD_RESOURCES and "/" not in name and not name.startswith(HUGEPAGES_PREFIX):
+            yield f"{field}: no node has {quoted(name)}; names need a domain"
 
 
 def _about_pools(policy: Policy) -> Iterator[str]:
     groups = [pool.nodes for pool in policy.pools]
     for index, pool in enumerate(policy.pools):
+        yield from _about_names(f"pools[{index}].reserve", pool.reserve)
         if (name := pool.name or pool.prefix) and not _NODE_NAME.fullmatch(name):
             yield f"pools[{index}]: {quoted(name)} cannot name a node, so Liqo cannot use this pool"
         if pool.fixed is not None and (

@@ -151,6 +151,8 @@ def test_the_docs_have_a_sound_example_of_each_key(tmp_path):
         ("share: 0.8", "80 means 80%"),
         ("peers: [{id: a, weight: 2}]", "no effect without divide"),
         ("peers: [{id: a, max: {gpu: 0}}]", "need a domain"),
+        ("resources: {gpu: {share: 0}}", "resources: no node has"),
+        ("pools: [{reserve: {gpu: 1}}]", "reserve: no node has"),
         ("divide: true", "nobody is offered anything"),
         ("pools: [{name: all}, {name: gpu, nodeSelector: {matchLabels: {a: b}}}]", "pools[1]: gets no node"),
         ("pools: [{name: My_Pool}]", "cannot name a node"),
