@@ -1,6 +1,7 @@
 """A policy. These records are the file's format, its JSON Schema, and the values that offers are made from.
 
-To add a key, declare it here, apply it in `sharing.py`, and give it a line of `explain` in `steps.py`.
+To add a key, declare it here, choose its value for a peer in `sharing.py`, apply it in `arithmetic.py`, and
+give it a line of `explain` in `steps.py`.
 """
 
 from fractions import Fraction

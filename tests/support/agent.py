@@ -83,7 +83,7 @@ class Bench:
         self.view.apply_nodes([(self.view.node, as_node(item))])
 
     def configure(self, config):
-        self.view.apply_config_maps(
+        self.view.sources.apply_config_maps(
             [
                 (
                     None,

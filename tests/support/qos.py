@@ -41,7 +41,7 @@ class FileNode:
 
     def __init__(self, bench: Bench):
         self.bench, self.root = bench, bench.host.root
-        self.context, self.set_slo = bench.agent.qos.context, bench.view.set_slo
+        self.context, self.set_slo = bench.agent.qos.context, bench.view.sources.set_slo
         write_files(self.root, {"sys/devices/system/cpu/online": "0-9\n"})
         for group in ("kubepods", "kubepods/burstable", BEST_EFFORT):
             self.make(group)

@@ -36,10 +36,15 @@ class Watches:
         self._required: list[Informer[Any]] = [
             Informer(api, nodes, on_change=view.apply_nodes, **shared),
             Informer(api, pods, on_change=view.apply_pods, **shared),
-            Informer(api, config_map_kind(namespace, CONFIG_MAP), on_change=view.apply_config_maps, **shared),
+            Informer(
+                api,
+                config_map_kind(namespace, CONFIG_MAP),
+                on_change=view.sources.apply_config_maps,
+                **shared,
+            ),
         ]
         self._slo = Informer(
-            api, replace(NODE_SLOS, field_selector=named), on_change=view.apply_node_slos, **shared
+            api, replace(NODE_SLOS, field_selector=named), on_change=view.sources.apply_node_slos, **shared
         )
         self._going_without = False
 

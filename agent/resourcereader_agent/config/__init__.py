@@ -1,4 +1,5 @@
 """Reads Volcano's ConfigMap, the NodeSLO, the node's annotations and the flags into one `Settings`.
 
-Defaults, ranges, and which source wins are all decided here. No other folder knows where a value came from.
+Defaults, ranges, which source wins, and what stays when one is broken are all decided here. Other folders act
+on `Settings` alone. A pod's own annotations are not settings, and are read by the strategy that they concern.
 """

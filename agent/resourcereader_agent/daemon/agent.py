@@ -84,7 +84,7 @@ class Agent:
             ),
         )
         view.on_config.append(self._apply)
-        view.on_config_error.append(self._note_refused)
+        view.sources.on_error.append(self._note_refused)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -100,7 +100,7 @@ class Agent:
         if view.node is None:
             return f"there is no node {self._options.node_name}; check --node-name"
         if view.settings is None:
-            return view.config_error or "; ".join(view.slo_errors.values())
+            return "; ".join(view.sources.errors.values())
         if self.machine.state is State.STANDING_DOWN:
             return self._left_to_undo(view.node)
         return (
@@ -145,7 +145,7 @@ class Agent:
 
     def _apply(self, config: Settings) -> None:
         self.queues.refresh(config)
-        if config.colocation and self.view.node and not (self.view.config_error or self.view.slo_errors):
+        if config.colocation and self.view.node and not self.view.sources.errors:
             self._actions.record(
                 self.view.node, "Normal", "ConfigApplySuccess", "The agent's configuration was applied"
             )

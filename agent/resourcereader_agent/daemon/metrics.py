@@ -39,7 +39,7 @@ def agent_metrics(agent: Agent) -> Iterator[Metric]:
         "agent_config_valid",
         "0 while the ConfigMap or a part of the NodeSLO is refused.",
         [],
-        [(not (agent.view.config_error or agent.view.slo_errors),)],
+        [(not agent.view.sources.errors,)],
     )
     yield family(
         "agent_servers", "Replicas that take this node's reports.", [], [(agent.publisher.connected,)]

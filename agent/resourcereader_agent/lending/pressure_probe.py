@@ -11,6 +11,7 @@ from resourcereader_agent.lending.node_writer import NodeWriter
 from resourcereader_agent.model.events import Event, NodePressureEvent
 from resourcereader_agent.model.objects import AgentNode
 from resourcereader_agent.model.pressure import Watermarks
+from resourcereader_agent.model.roles import justifies_taint
 from resourcereader_agent.model.state import State, StateMachine
 from resourcereader_agent.usage.metric_cache import NODE, OWNERS
 from resourcereader_agent.usage.sampler import Sampler
@@ -61,7 +62,8 @@ class PressureProbe:
             )
             why = f"sustained {' and '.join(machine.pressure.pressed)} pressure, withdrawing the loan"
             log.warning("%s: %s", why if machine.is_withdrawn else "recovered", figures)
-        self._writer.want_taint(machine.wants_taint and self._has_borrowers())
+        justified = (justifies_taint(pod, time.time()) for pod in self._view.pods.values())
+        self._writer.want_taint(machine.wants_taint and any(justified))
         for resource in machine.evicts_for:
             self._put(NodePressureEvent(time.time(), resource))
 
@@ -73,11 +75,3 @@ class PressureProbe:
                 return None
             percents[resource] = usage * 100 // whole
         return percents
-
-    def _has_borrowers(self) -> bool:
-        """Pods that will never be evicted, or are stuck terminating, must not keep owners off the node."""
-        now = time.time()
-        return any(
-            pod.is_borrower and not pod.is_critical and (pod.deleted_by is None or pod.deleted_by > now)
-            for pod in self._view.pods.values()
-        )

@@ -99,10 +99,6 @@ class AgentPod:
         return self.role.is_borrower
 
     @property
-    def is_critical(self) -> bool:
-        return self.role.is_critical
-
-    @property
     def cgroup_id(self) -> str:
         """A static pod runs under the kubelet's hash, not under its mirror's UID."""
         return self.annotations.get(MIRROR_ANNOTATION) or self.uid

@@ -17,7 +17,7 @@ MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 _POLICY_ANNOTATION = "koordinator.sh/eviction-policy"
 _QOS_LEVELS = {"LC": 2, "HLS": 2, "LS": 1, "BE": -1}
 _CLASSES = ("LSE", "LSR", "LS", "BE", "SYSTEM")
-_BY_KUBERNETES_CLASS = {"Guaranteed": "LSR", "Burstable": "LS", "BestEffort": "BE"}
+BY_KUBERNETES_CLASS = {"Guaranteed": "LSR", "Burstable": "LS", "BestEffort": "BE"}
 _PRIORITIES = {"koord-prod": 9500, "koord-mid": 7500, "koord-batch": 5500, "koord-free": 3500}
 _SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
 
@@ -39,14 +39,14 @@ class Role(NamedTuple):
 def role_of(pod: "AgentPod") -> Role:
     level = _QOS_LEVELS.get(pod.annotations.get("volcano.sh/qos-level", ""), 0)
     label = pod.labels.get("koordinator.sh/qosClass", "")
-    borrows = level < 0 or label == "BE" or not pod.requests.keys().isdisjoint(BATCH_OVERLAPS)
-    labelled = "BE" if borrows else label if label in _CLASSES else ""
-    effective = labelled or _BY_KUBERNETES_CLASS.get(pod.qos_class, "LS")
+    is_borrower = level < 0 or label == "BE" or not pod.requests.keys().isdisjoint(BATCH_OVERLAPS)
+    labelled = "BE" if is_borrower else label if label in _CLASSES else ""
+    effective = labelled or BY_KUBERNETES_CLASS.get(pod.qos_class, "LS")
     implied = _PRIORITIES["koord-batch" if effective == "BE" else "koord-prod"]
     source = pod.annotations.get("kubernetes.io/config.source", "api")
     is_static = MIRROR_ANNOTATION in pod.annotations or source != "api"
     return Role(
-        is_borrower=borrows,
+        is_borrower=is_borrower,
         is_critical=is_static or pod.priority >= _SYSTEM_CRITICAL_PRIORITY,
         qos_level=level,
         labelled_class=labelled,
@@ -61,7 +61,11 @@ def counts_for(pod: "AgentPod", rule: EvictionRule) -> bool:
     """Whether the rule is about this pod, evictable or not."""
     if rule.up_to_priority is not None:
         return pod.role.priority <= rule.up_to_priority
-    return pod.is_borrower and (pod.qos_class == "BestEffort" or not rule.only_best_effort)
+    return borrows(pod, only_best_effort=rule.only_best_effort)
+
+
+def borrows(pod: "AgentPod", *, only_best_effort: bool) -> bool:
+    return pod.is_borrower and (pod.qos_class == "BestEffort" or not only_best_effort)
 
 
 def may_be_evicted(pod: "AgentPod", rule: EvictionRule | None = None) -> bool:
@@ -69,6 +73,11 @@ def may_be_evicted(pod: "AgentPod", rule: EvictionRule | None = None) -> bool:
     if pod.role.is_critical or pod.deleted_by is not None:
         return False
     return rule is None or (counts_for(pod, rule) and _consents(pod, rule))
+
+
+def justifies_taint(pod: "AgentPod", now: float) -> bool:
+    """Pods that will never be evicted, or are stuck terminating, must not keep owners off the node."""
+    return pod.is_borrower and not pod.role.is_critical and (pod.deleted_by is None or pod.deleted_by > now)
 
 
 def _consents(pod: "AgentPod", rule: EvictionRule) -> bool:

@@ -12,12 +12,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
-
-from resourcereader.concurrency.backoff import BACKOFF
 from resourcereader.concurrency.tasks import running
 from resourcereader.kube.cache.collection import Collection, Update
 from resourcereader.kube.cache.kind import Kind
+from resourcereader.kube.cache.retries import Retries
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.failures import AccessError, ConnectionLostError, MissingKindError, StatusError
 from resourcereader.model.changes import Change, Relist, T, changes_between
@@ -26,12 +24,9 @@ from resourcereader.model.errors import UnavailableError
 log = logging.getLogger(__name__)
 
 WATCH_SECONDS = 20
-MAX_RETRY_AFTER_SECONDS = 300
 _ANY_VERSION = "0"
 # A watch from an expired version is first accepted and then fails, so acceptance alone proves nothing.
 _PROVEN_AFTER_SECONDS = 0.5
-# An API server that has just started refuses for a moment, until it has loaded its RBAC rules.
-_ACCESS_PATIENCE_SECONDS = 2
 _SETUP_ERRORS = (AccessError, MissingKindError)
 
 
@@ -84,19 +79,18 @@ class Informer(Generic[T]):
         self._watch_seconds = watch_seconds
         self._version: str | None = _ANY_VERSION
         self._must_list = True
-        self._has_watched = False
         self._went_silent = False
-        self._first_refused_at: float | None = None
+        self._retries = Retries()
 
     @property
     def objects(self) -> Mapping[str, T]:
         return self._objects
 
     async def run(self, *, list_only: bool = False) -> None:
-        """Retries for ever, except that a lack of rights or of the kind is raised if no watch ever began."""
+        """Raises only what `Retries` gives up on."""
         async with running(self._resync()):
             while not (list_only and self.synced):
-                await AsyncRetrying(retry=retry_if_exception(self._may_retry), wait=_pause)(self._step)
+                await self._retries.until_done(self._step)
 
     async def _step(self) -> None:
         try:
@@ -137,7 +131,7 @@ class Informer(Generic[T]):
             async with self.collection.watch(
                 self._version or "", seconds=seconds, silence_seconds=silence
             ) as watch:
-                self._has_watched = True
+                self._retries.has_watched = True
                 proof = loop.call_later(
                     _PROVEN_AFTER_SECONDS, (lambda: None) if doubted else self._note_current
                 )
@@ -199,22 +193,6 @@ class Informer(Generic[T]):
             return
         since = self.outage.since if self.outage else asyncio.get_running_loop().time() - silent
         self.outage = Outage(since, str(error))
-        if self._has_watched or not isinstance(error, _SETUP_ERRORS):
+        if self._retries.has_watched or not isinstance(error, _SETUP_ERRORS):
             log.warning("%s: %s; trying again", self.name, error)
         self._on_status()
-
-    def _may_retry(self, error: BaseException) -> bool:
-        if isinstance(error, MissingKindError):
-            return self._has_watched
-        if not isinstance(error, AccessError):
-            return isinstance(error, UnavailableError)
-        now = asyncio.get_running_loop().time()
-        if self._first_refused_at is None:
-            self._first_refused_at = now
-        return self._has_watched or now < self._first_refused_at + _ACCESS_PATIENCE_SECONDS
-
-
-def _pause(state: RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    asked = error.retry_after if isinstance(error, StatusError) else 0
-    return min(max(asked, 0), MAX_RETRY_AFTER_SECONDS) + BACKOFF(state)

@@ -28,7 +28,7 @@ from resourcereader.wire.advice_pb2 import ExplainRequest, FitRequest
 from resourcereader.wire.offers import SERVICE, offer_to_wire
 from resourcereader.wire.reports import report_from_wire
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, NodeReport, OfferUpdate
-from resourcereader_clients.rpc.chain_hops import ROUTE
+from resourcereader_clients.rpc.chain_hops import extend_route
 from resourcereader_server.auth.callers import Caller, Gate
 from resourcereader_server.offers.agent_reports import Publishing
 from resourcereader_server.offers.announcer import Announcer, Subscriber
@@ -39,7 +39,6 @@ Context = grpc.aio.ServicerContext[bytes, bytes]
 Method = Callable[[Any, Caller, Context], Awaitable[bytes | None]]
 
 DEFAULT_MAX_STREAMS = 2048
-MAX_HOPS = 16
 # gRPC drops a status whose encoded message passes 8 KiB.
 _MAX_DETAILS = 600
 _SHUTTING_DOWN = "the server is shutting down"
@@ -162,13 +161,7 @@ class ReaderService:
         return self._announcer.subscription(subscriber)
 
     def _extend_route(self, context: Context) -> None:
-        headers = context.invocation_metadata() or ()
-        route = [hop for key, value in headers if key == metadata.VIA for hop in str(value).split(",")]
-        if self._server_id in route:
-            raise LoopError("the chain of readers loops", self._server_id)
-        if len(route) >= MAX_HOPS:
-            raise RefusedError(f"the chain has more than {MAX_HOPS} readers", "FAILED_PRECONDITION")
-        ROUTE.set((*route, self._server_id))
+        extend_route(context.invocation_metadata() or (), self._server_id)
 
     def _with_status(
         self, name: str, method: Method, gate: Gate

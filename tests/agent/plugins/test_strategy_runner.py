@@ -93,7 +93,7 @@ async def test_what_a_removed_plugin_wrote_is_restored_and_a_restart_lifts_no_qu
         )
     bench = Bench(on.root, state_dir=state)
     bench.view.apply_nodes([(None, on.bench.view.node)])
-    bench.view.set_slo(BY_QUOTA)
+    bench.view.sources.set_slo(BY_QUOTA)
     async with bench.agent.running():
         await rounds()
         assert on.read("kubepods", "memory.low") == "4096"
@@ -111,7 +111,7 @@ async def test_a_restart_writes_nothing(tmp_path):
     bench = Bench(on.root, state_dir=state)
     bench.view.apply_nodes([(None, on.bench.view.node)])
     bench.view.apply_pods([(None, pod) for pod in on.bench.view.pods.values()])
-    bench.view.set_slo(slo)
+    bench.view.sources.set_slo(slo)
     async with bench.agent.running():
         bench.view.note_synced()
         await rounds()
@@ -160,10 +160,10 @@ async def test_a_bad_field_keeps_its_last_value_and_a_deleted_node_slo_lasts_a_w
         await rounds()
         on.set_slo(threshold(cpuSuppressPolicy="quota") | {"hostApplications": [{"name": "../.."}]})
         await rounds()
-        assert list(on.bench.view.slo_errors) == ["resourceUsedThresholdWithBE", "hostApplications"]
+        assert list(on.bench.view.sources.errors) == ["resourceUsedThresholdWithBE", "hostApplications"]
         assert ("a", "ConfigApplyFailed") in on.bench.all("event")
         for changes in ([(stored, None)], [(None, stored)], [(stored, None)]):
-            on.bench.view.apply_node_slos(changes)
+            on.bench.view.sources.apply_node_slos(changes)
             await rounds(15)
             assert on.read(BEST_EFFORT, "cpu.max") == "650000"
         await rounds(10)
@@ -174,7 +174,7 @@ async def test_a_bad_field_keeps_its_last_value_and_a_deleted_node_slo_lasts_a_w
 async def test_a_start_on_an_invalid_node_slo_is_passive(tmp_path):
     bench = Bench(tmp_path)
     bench.set_node(lending_node("10", "100Gi"))
-    bench.view.set_slo(threshold(memoryEvictLowerPercent=99))
+    bench.view.sources.set_slo(threshold(memoryEvictLowerPercent=99))
     bench.view.note_synced()
     assert "memoryEvictLowerPercent: is 99" in await bench.agent.why_not_ready()
 

@@ -55,7 +55,7 @@ class KernelNode:
             AgentOptions(node_name="a", host=host, flags=Flags(qos=quick)), LoggedActions(None)
         )
         self.view = self.agent.view
-        self.set_slo = self.view.set_slo
+        self.set_slo = self.view.sources.set_slo
         self.set_node()
 
     def set_node(self, labels=None, annotations=None):
@@ -65,7 +65,7 @@ class KernelNode:
 
     def configure_volcano(self, *sections, **more):
         text = json.dumps({"globalConfig": {name: {"enable": True} for name in sections} | more})
-        self.view.apply_config_maps([(None, ConfigMap("", "", {"colocation-config": text}))])
+        self.view.sources.apply_config_maps([(None, ConfigMap("", "", {"colocation-config": text}))])
         self.set_node(OPT_IN)
 
     def show(self, *items):

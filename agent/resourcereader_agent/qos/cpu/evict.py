@@ -7,6 +7,7 @@ from typing import NamedTuple
 from resourcereader.model.resources import BATCH_CPU, CPU
 from resourcereader_agent.eviction.shortages import BorrowedCpu, Shortage, starved_to_release
 from resourcereader_agent.model.eviction_rule import EvictionRule, Measure
+from resourcereader_agent.model.roles import borrows
 from resourcereader_agent.qos.cpu.budget import QUOTA_PER_MILLICORE
 from resourcereader_agent.qos.cpu.suppress import CpuSuppress
 from resourcereader_agent.qos.eviction_rounds import Evicting
@@ -53,12 +54,8 @@ class CpuEvict(Evicting):
         context = self._context
         if (group := context.files.cgroups.group_folder("BestEffort")) is None:
             return None
-        everywhere = self._evictions.starves_by_allocatable
-        pods = [
-            pod
-            for pod in context.pods.values()
-            if pod.is_borrower and (everywhere or pod.qos_class == "BestEffort")
-        ]
+        by_limit = not self._evictions.starves_by_allocatable
+        pods = [pod for pod in context.pods.values() if borrows(pod, only_best_effort=by_limit)]
         of_group, of_pods = (
             context.sampler.folder_usage(group),
             (context.usage.latest(pod.uid) for pod in pods),

@@ -20,13 +20,13 @@ from resourcereader_agent.executor.updates import Owner, Update
 from resourcereader_agent.host.places import PodCgroups
 from resourcereader_agent.model.annotations import annotated
 from resourcereader_agent.model.objects import AgentPod
+from resourcereader_agent.model.roles import BY_KUBERNETES_CLASS
 from resourcereader_agent.qos.built_in import BuiltIn
 from resourcereader_agent.qos.cpu.priority import vendor_levels
 from resourcereader_agent.qos.grey_control import MEMORY_QOS_POLICY
 from resourcereader_agent.qos.memory.bounds import MemoryBounds, koordinator_bounds, volcano_bounds
 
 _VOLCANO_ANNOTATION = "volcano.sh/colocation-config"
-_GROUP_CLASSES = {"Guaranteed": "LSR", "Burstable": "LS", "BestEffort": "BE"}
 _REASON = "its memory QoS"
 
 
@@ -117,7 +117,7 @@ class MemoryProtection(BuiltIn):
         for update in updates:
             if update.owner.kind == "pod" and update.file in (MEMORY_MIN, MEMORY_LOW):
                 sums[update.folder.rpartition("/")[0], update.file] += int(str(update.value))
-        for qos_class, slo_class in _GROUP_CLASSES.items():
+        for qos_class, slo_class in BY_KUBERNETES_CLASS.items():
             terms = self._qos.memory_by_class.get(slo_class) or MemoryQos()
             if (sums or terms.enable) and (folder := cgroups.group_folder(qos_class)):
                 owner, wanted = Owner("group", qos_class.lower()), Counter[str]()
