@@ -1,4 +1,5 @@
-"""Who gets what: the policy file's keys (`model`), and the arithmetic from free capacity to an offer.
+"""Who gets what.
 
-A new key or a new kind of pool starts in `model.py`.
+`model` has the policy file's keys, and is where a new key or kind of pool starts. `sharing` picks the terms
+for one peer. `arithmetic` has the offer's formula, and dividing a pool among peers.
 """

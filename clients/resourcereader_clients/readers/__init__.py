@@ -1,1 +1,4 @@
-"""Readers that involve other servers: upstreams, and the set of pools that joins them with local ones."""
+"""Readers that involve other servers.
+
+`external` reads one upstream. `pool_set` joins all pools, and leaves out an upstream that is stale or loops.
+"""
