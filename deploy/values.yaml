@@ -33,6 +33,8 @@ agent:
   dryRun: false                # changes nothing, so it also leaves in place what an earlier agent did
   # The first step of uninstalling: every agent undoes what it did, and is ready once nothing is left.
   standDown: false
+  # Delete a borrower whose disruption budget holds up memory that owners need. With false, agents get no right to delete pods.
+  overrideBudgets: true
   # Volcano's colocation-config. If it is empty, the ConfigMap is left to you.
   config: {}
   stateDir: /var/lib/resourcereader
@@ -46,7 +48,7 @@ agent:
   systemConfigPaths: []
   admissionPolicies:
     ownNode: true              # an agent may change only its own node
-    ownPods: true              # and evict only its pods; see docs/install.md for the cost
+    ownPods: true              # and end only its pods; see docs/install.md for the cost
   tlsSecretName: ""            # a client certificate, if the server requires one
   seLinuxOptions: {}           # {type: spc_t} where SELinux is enforcing
   priorityClassName: system-node-critical

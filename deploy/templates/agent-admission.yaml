@@ -1,6 +1,6 @@
 {{- if .Values.agent.enabled }}
 {{- $on := .Values.agent.admissionPolicies }}
-{{- range $part := concat ($on.ownNode | ternary (list "node") list) ($on.ownPods | ternary (list "evictions" "pods") list) }}
+{{- range $part := concat ($on.ownNode | ternary (list "node") list) ($on.ownPods | ternary (list "evictions" "pods" "deletions" "events") list) }}
 {{- $name := print "resourcereader-agent-own-" $part }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -47,6 +47,31 @@ spec:
         oldObject.?spec.?taints.orValue([]).filter(taint,
           taint.key != 'volcano.sh/offline-job-evicting' || taint.effect != 'NoSchedule')
       message: an agent may add and remove only its own taint
+      reason: Forbidden
+  {{- else if eq $part "deletions" }}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
+  validations:
+    - expression: variables.node != '' && oldObject.spec.?nodeName.orValue('') == variables.node
+      message: an agent may delete only the pods of its own node
+      reason: Forbidden
+    - expression: >-
+        oldObject.metadata.?annotations[?'volcano.sh/qos-level'].orValue('') == 'BE' ||
+        oldObject.metadata.?labels[?'koordinator.sh/qosClass'].orValue('') == 'BE' ||
+        (dyn(oldObject.spec).containers + dyn(oldObject.spec).?initContainers.orValue([])).exists(each,
+          each.?resources.?requests.orValue({}).exists(name, name.startsWith('kubernetes.io/batch-')))
+      message: an agent may delete only borrowers
+      reason: Forbidden
+  {{- else if eq $part "events" }}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [events]}
+  validations:
+    - expression: >-
+        oldObject.?source.?component.orValue('') == 'resourcereader-agent' &&
+        oldObject.?source.?host.orValue('') == variables.node
+      message: an agent may change only its own events
       reason: Forbidden
   {{- else if eq $part "evictions" }}
   matchConstraints:

@@ -52,6 +52,9 @@ spec:
             - --token-file=/var/run/secrets/resourcereader/token
             {{- include "resourcereader.dialArgs" (list . $agent "resourcereader-headless") | nindent 12 }}
             {{- end }}
+            {{- if not (include "resourcereader.overridesBudgets" .) }}
+            - --no-override-budgets
+            {{- end }}
             {{- if $agent.standDown }}
             - --stand-down
             {{- else if $agent.dryRun }}
@@ -103,11 +106,17 @@ data:
 {{- end }}
 {{- end }}
 
+{{/* On unless it is false, since `helm upgrade --reuse-values` leaves out values that are new. */}}
+{{- define "resourcereader.overridesBudgets" }}
+{{- if dig "overrideBudgets" true .Values.agent }}true{{ end }}
+{{- end }}
+
 {{- define "resourcereader.agentRules" }}
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
-- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-- {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch{{ if include "resourcereader.overridesBudgets" . }}, delete{{ end }}]}
+- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [slo.koordinator.sh], resources: [nodeslos], verbs: [list, watch]}
 {{- end }}
 

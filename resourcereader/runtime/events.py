@@ -37,6 +37,7 @@ class Recorder:
         self._api = api
         self._source = {"component": component, "host": host}
         self._waiting: dict[str, dict[str, Any]] = {}
+        self._series: dict[tuple[Subject, str], tuple[str, int]] = {}
         self._work = WorkQueue("events", self._send)
 
     @asynccontextmanager
@@ -52,7 +53,7 @@ class Recorder:
     def record(self, subject: Subject, severity: str, reason: str, message: str) -> None:
         if len(self._waiting) >= MAX_WAITING:
             return
-        name = f"{subject.name[:200].rstrip('.-')}.{time.time_ns():x}"
+        name, count = self._name_and_count(subject, reason)
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         self._waiting[name] = {
             "metadata": {"name": name, "namespace": subject.namespace or "default"},
@@ -63,17 +64,38 @@ class Recorder:
             "source": self._source,
             "firstTimestamp": now,
             "lastTimestamp": now,
-            "count": 1,
+            "count": count,
         }
         self._work.add(name)
 
+    def _name_and_count(self, subject: Subject, reason: str) -> tuple[str, int]:
+        """A pod has one Event for each reason, which is counted up."""
+        fresh = f"{subject.name[:200].rstrip('.-')}.{time.time_ns():x}"
+        name, count = self._series.pop((subject, reason), (fresh, 0))
+        if subject.kind == "Pod":
+            self._series[subject, reason] = name, count + 1
+        if len(self._series) > MAX_WAITING:
+            del self._series[next(iter(self._series))]
+        return name, count + 1
+
     async def _send(self, name: str) -> None:
-        event = self._waiting[name]
-        path = f"/api/v1/namespaces/{event['metadata']['namespace']}/events"
+        if (event := self._waiting.get(name)) is None:
+            return
         try:
-            await self._api.call("POST", path, event, needs="create events")
+            await self._write(name, event)
         except (AccessError, StatusError) as error:
             if isinstance(error, StatusError) and error.code >= HTTPStatus.TOO_MANY_REQUESTS:
                 raise
             log.warning("dropping the event %s: %s", name, error)
-        del self._waiting[name]
+        if self._waiting[name] is event:
+            del self._waiting[name]
+
+    async def _write(self, name: str, event: dict[str, Any]) -> None:
+        path = f"/api/v1/namespaces/{event['metadata']['namespace']}/events"
+        try:
+            await self._api.call("POST", path, event, needs="create events")
+        except StatusError as error:
+            if error.code != HTTPStatus.CONFLICT or event["count"] == 1:
+                raise
+            news = {key: event[key] for key in ("message", "lastTimestamp", "count")}
+            await self._api.call("PATCH", f"{path}/{name}", news, needs="patch events")

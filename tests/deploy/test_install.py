@@ -4,6 +4,7 @@ import json
 import os
 import re
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 import yaml
@@ -13,7 +14,7 @@ from lab.cgroups import folder_of
 from lab.cluster import NODES, PODS, Cluster
 from lab.crds import DEFINITIONS, NODE_SLO_CRD, NODE_SLOS, install_crd, remove_crd
 from lab.helm import CHART, NAMESPACE, OURS, Helm, token_of
-from lab.lending import batch, create_pod, lending_node, running_pod
+from lab.lending import batch, borrower, create_pod, lending_node, running_pod
 from lab.liqo import create_slice, install_liqo_crds, slice_path
 from lab.objects import node, pod
 from lab.processes import free_port, wait_for
@@ -21,7 +22,7 @@ from lab.server import Daemon
 from resourcereader.model.reports import AGENT_LABEL
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.model.objects import EVICTING_TAINT
-from tests.support.agent import batch_cpu, events, terminating
+from tests.support.agent import EVENTS, batch_cpu, events, terminating
 from tests.support.helpers import Peer
 
 CRD = "nodeslos.slo.koordinator.sh"
@@ -118,11 +119,8 @@ def test_every_component_does_its_job_under_its_own_account_and_standing_down_un
     api.create(lending_node("64", "1Ti"), node("gone", {"cpu": "2"}))
     untouched_node = api.call("GET", f"{NODES}/a")
     tree.run(create_pod(cluster, running_pod("owner", {"cpu": "64", "memory": "1Ti"}, limits=False)))
-    borrower = create_pod(cluster, running_pod("borrower", batch(500), terminationGracePeriodSeconds=600))
-    tree.run(borrower, mib=20)
-    tree.run(
-        create_pod(cluster, running_pod("critical", batch(500), priorityClassName="system-node-critical"))
-    )
+    job = create_pod(cluster, running_pod("borrower", batch(500), terminationGracePeriodSeconds=600))
+    tree.run(job, mib=20)
     untouched_files = tree.settings()
     daemons = [launch("deployments", name) for name in ("server", "slo-controller", "slice-controller")]
     daemons.append(agent := launch("daemonsets", "agent"))
@@ -134,7 +132,7 @@ def test_every_component_does_its_job_under_its_own_account_and_standing_down_un
     wait_for(lambda: api.send("GET", f"{NODE_SLOS}/gone").ok)
     api.call("DELETE", f"{NODES}/gone")
     wait_for(lambda: not api.send("GET", f"{NODE_SLOS}/gone").ok)
-    wait_for(lambda: tree.path(folder_of(borrower), "cpu.cfs_quota_us").read_text() == "50000\n")
+    wait_for(lambda: tree.path(folder_of(job), "cpu.cfs_quota_us").read_text() == "50000\n")
 
     pressure = {"enable": True, "memoryEvictThresholdPercent": 0, "cpuSuppressPolicy": "cfsQuota"}
     config = {"resource-threshold-config": {"clusterStrategy": pressure}, "cpu-burst-config": "{"}
@@ -199,6 +197,34 @@ def test_an_agent_is_held_to_its_own_node_and_its_pods(cluster):
         assert not allowed("PATCH", f"{NODES}/{path}", patch), patch
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "theirs"}}
     assert cluster.api.send("POST", f"{PODS}/theirs/eviction", eviction).ok
+
+
+def permitted(cluster, account, method, path, body=None):
+    reply = cluster.api.send(method, f"{path}?dryRun=All", body, token=token_of(cluster, account))
+    assert reply.ok or re.search("an? (agent|server) may", reply.text), reply.text
+    return reply.ok
+
+
+def test_an_agent_may_delete_only_its_nodes_borrowers_and_count_up_only_its_own_events(cluster):
+    borrowers = (
+        borrower("annotated"),
+        pod("labelled", labels={"koordinator.sh/qosClass": "BE"}),
+        pod("requesting", batch(1)),
+    )
+    cluster.api.create(node("a"), pod("owner"), borrower("far", on="b"), *borrowers)
+    may = partial(permitted, cluster, "resourcereader-agent")
+    wait_for(lambda: not may("DELETE", f"{PODS}/owner"))
+    assert not may("DELETE", f"{PODS}/far")
+    assert [may("DELETE", f"{PODS}/{each['metadata']['name']}") for each in borrowers] == [True] * 3
+    sources = {
+        "mine": ("resourcereader-agent", "a"),
+        "far": ("resourcereader-agent", "b"),
+        "other": ("kubelet", "a"),
+    }
+    for name, (component, host) in sources.items():
+        about = {"involvedObject": {"namespace": "default"}, "source": {"component": component, "host": host}}
+        cluster.api.call("POST", EVENTS, {"metadata": {"name": name}} | about)
+    assert [may("PATCH", f"{EVENTS}/{name}", {"count": 2}) for name in sources] == [True, False, False]
 
 
 def test_uninstalling_keeps_only_the_crd_and_one_that_is_not_ours_is_left_alone(cluster):

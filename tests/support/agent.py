@@ -128,6 +128,9 @@ class Bench:
             raise EvictionRefusedError("budget")
         self._note("evict", (pod.name, grace_seconds))
 
+    async def delete(self, pod, grace_seconds, reason):
+        self._note("delete", (pod.name, grace_seconds))
+
     def record(self, subject, severity, reason, message):
         self._note("event", (subject.key, reason))
 

@@ -24,6 +24,9 @@ class Actions(Protocol):
 
     async def evict(self, pod: AgentPod, grace_seconds: int, reason: str) -> None: ...
 
+    async def delete(self, pod: AgentPod, grace_seconds: int, reason: str) -> None:
+        """Unlike an eviction, this heeds no disruption budget."""
+
     def record(self, subject: AgentPod | AgentNode, severity: str, reason: str, message: str) -> None:
         """Leaves a Kubernetes Event, without waiting for it."""
 
@@ -52,6 +55,11 @@ class LoggedActions:
         if self._real:
             await self._real.evict(pod, grace_seconds, reason)
         log.warning("%sevicted %s with %d s of grace: %s", self._prefix, pod.key, grace_seconds, reason)
+
+    async def delete(self, pod: AgentPod, grace_seconds: int, reason: str) -> None:
+        if self._real:
+            await self._real.delete(pod, grace_seconds, reason)
+        log.warning("%sdeleted %s with %d s of grace: %s", self._prefix, pod.key, grace_seconds, reason)
 
     def record(self, subject: AgentPod | AgentNode, severity: str, reason: str, message: str) -> None:
         if self._real:

@@ -50,11 +50,17 @@ class KubeActions:
             "kind": "Eviction",
             # The chart's admission policy asks for the label.
             "metadata": {"name": pod.name, "namespace": pod.namespace, "labels": {AGENT_LABEL: "true"}},
-            "deleteOptions": {"gracePeriodSeconds": grace_seconds, "preconditions": {"uid": pod.uid}},
+            "deleteOptions": _delete_options(pod, grace_seconds),
         }
-        path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}/eviction"
+        await self._end(pod, "POST", "/eviction", eviction, needs="create pods/eviction")
+
+    async def delete(self, pod: AgentPod, grace_seconds: int, reason: str) -> None:
+        await self._end(pod, "DELETE", "", _delete_options(pod, grace_seconds), needs="delete pods")
+
+    async def _end(self, pod: AgentPod, method: str, subresource: str, body: object, *, needs: str) -> None:
+        path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}{subresource}"
         try:
-            await self._api.call("POST", path, eviction, needs="create pods/eviction")
+            await self._api.call(method, path, body, needs=needs)
         except AccessError as error:
             raise EvictionRefusedError(str(error)) from None
         except StatusError as error:
@@ -87,3 +93,7 @@ class KubeActions:
             if resource["name"] == "pods/eviction" and resource.get("version"):
                 return f"{resource['group']}/{resource['version']}"
         raise UnavailableError("the API server lists no Eviction API")
+
+
+def _delete_options(pod: AgentPod, grace_seconds: int) -> dict[str, object]:
+    return {"gracePeriodSeconds": grace_seconds, "preconditions": {"uid": pod.uid}}

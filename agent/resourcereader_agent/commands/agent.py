@@ -76,6 +76,11 @@ PROJECTED_TOKEN = "/var/run/secrets/resourcereader/token"
 @click.option(
     "--supported-features", metavar="LIST", default="*", help="Handlers to run, such as '*,-Eviction'."
 )
+@click.option(
+    "--override-budgets/--no-override-budgets",
+    default=Flags.override_budgets,
+    help="Delete a borrower whose disruption budget holds up memory that owners need.",
+)
 @click.option("--dry-run", is_flag=True, help="Log each decision; change and publish nothing.")
 @click.option("--stand-down", is_flag=True, help="Undo everything, and be ready once that is done.")
 @qos_options

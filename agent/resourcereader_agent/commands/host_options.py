@@ -44,7 +44,7 @@ host_options = bundled(
         "--kube-cgroup-root",
         type=Parsed("path", _cgroup_root),
         default="",
-        help="The kubelet's --cgroup-root, if it has one.",
+        help="The kubelet's --cgroup-root, if it has one other than kind's.",
     ),
     click.option(
         "--state-dir",

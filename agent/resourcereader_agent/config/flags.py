@@ -58,6 +58,7 @@ class Flags:
     cpu_pressure_seconds: float = 50
     """Volcano needs six high samples ten seconds apart."""
     supported_features: str = "*"
+    override_budgets: bool = True
     stand_down: bool = False
     qos: QosOptions = field(default_factory=QosOptions)
 

@@ -59,7 +59,12 @@ class Agent:
         self.view = view = NodeView(options.flags)
         self.sampler = sampler = Sampler(view, options.host)
         self.machine = machine = StateMachine(standing_down=options.flags.stand_down)
-        self.evictor = Evictor(view, actions, give_grace=options.flags.qos.only_evict_by_api)
+        self.evictor = Evictor(
+            view,
+            actions,
+            give_grace=options.flags.qos.only_evict_by_api,
+            override_budgets=options.flags.override_budgets,
+        )
         self.writer = writer = NodeWriter(view, actions)
         servers = () if options.dry_run else options.servers
         self.publisher = Publisher(servers, token_file=options.token_file, tls=options.tls)

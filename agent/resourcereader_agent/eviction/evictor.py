@@ -6,9 +6,11 @@ import math
 import time
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from resourcereader.kube.failures import StatusError
 from resourcereader.model.changes import Change
+from resourcereader.model.resources import MEMORY
 from resourcereader_agent.cluster.actions import Actions, EvictionRefusedError
 from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.model.eviction_rule import EvictionRule
@@ -21,74 +23,123 @@ RETRY_REFUSED_SECONDS = 10
 UNSURE_SECONDS = 5
 # From the end of a grace period until the kubelet has killed the pod and its memory is free.
 KILL_SECONDS = 5
+URGENT_GRACE_SECONDS = 15
+# How long a borrower's disruption budget may hold up memory that is needed.
+BUDGET_SECONDS = 15
+# After this long without an attempt, the shortage is taken for a new one.
+_FORGET_BLOCK_SECONDS = 30
+
+
+@dataclass(slots=True)
+class _Attempts:
+    """What is remembered of one pod. Times are on the loop's clock."""
+
+    asking: bool = False
+    grace_ends: float | None = None
+    refused_until: float = -math.inf
+    unsure_until: float = -math.inf
+    first_blocked: float = -math.inf
+    last_blocked: float = -math.inf
 
 
 class Evictor:
     """Calls the Eviction API. It remembers who is leaving or was refused, so that none is asked twice."""
 
-    def __init__(self, view: NodeView, actions: Actions, *, give_grace: bool = True) -> None:
-        self.outcomes: Counter[str] = Counter({"evicted": 0, "refused": 0})
+    def __init__(self, view: NodeView, actions: Actions, *, give_grace: bool, override_budgets: bool) -> None:
+        self.outcomes: Counter[str] = Counter({"evicted": 0, "refused": 0, "deleted": 0})
         self._actions = actions
         self._give_grace = give_grace
+        self._override_budgets = override_budgets
         self._clock = asyncio.get_running_loop().time
-        self._grace_ends: dict[str, float] = {}
-        self._refused_until: dict[str, float] = {}
-        self._unsure_until: dict[str, float] = {}
-        self._asking: set[str] = set()
+        self._attempts: dict[str, _Attempts] = {}
         self._view = view
         view.on_pods.append(self._forget)
 
     def is_leaving(self, pod: AgentPod, *, within: float = math.inf) -> bool:
         """Whether what the pod uses counts as freed: its grace period runs, and ends within that time."""
-        now = self._clock()
-        if pod.uid in self._asking or now < self._unsure_until.get(pod.uid, 0):
-            return True
-        if pod.uid in self._grace_ends:
-            return -KILL_SECONDS < self._grace_ends[pod.uid] - now <= within
-        return pod.deleted_by is not None and -KILL_SECONDS < pod.deleted_by - time.time() <= within
+        left = self._grace_left(pod)
+        return self._is_undecided(pod) or (left is not None and -KILL_SECONDS < left <= within)
 
-    async def evict(self, pod: AgentPod, reason: str, *, longest_grace: int | None = None) -> bool:
-        """After a refusal, the pod may not be evicted for a while. Raises if the outcome is unknown."""
-        if not self.may_evict(pod):
+    def lingers(self, pod: AgentPod) -> bool:
+        """A terminating borrower with more grace left than an urgent eviction gives."""
+        is_slow = (self._grace_left(pod) or 0) > URGENT_GRACE_SECONDS + 1
+        return pod.is_borrower and is_slow and not self._is_undecided(pod)
+
+    def may_evict(self, pod: AgentPod, rule: EvictionRule | None = None) -> bool:
+        return may_be_evicted(pod, rule) and self._may_ask(pod, urgent=bool(rule and rule.resource == MEMORY))
+
+    async def evict(
+        self, pod: AgentPod, reason: str, *, longest_grace: int | None = None, urgent: bool = False
+    ) -> bool:
+        """After a refusal, the pod may not be evicted for a while. Raises if the outcome is unknown.
+
+        An urgent eviction has a short grace period, and in the end goes past a borrower's budget.
+        """
+        if not (may_be_evicted(pod) and self._may_ask(pod, urgent=urgent)):
             return False
-        longest_grace = longest_grace if self._give_grace else 0
-        grace = pod.grace_seconds if longest_grace is None else min(pod.grace_seconds, longest_grace)
+        bounds = (longest_grace, URGENT_GRACE_SECONDS if urgent else None, None if self._give_grace else 0)
+        grace = min(each for each in (pod.grace_seconds, *bounds) if each is not None)
+        attempts = self._attempts.setdefault(pod.uid, _Attempts())
         # Set before the call, so that pressure on another resource cannot pick the same pod meanwhile.
-        self._asking.add(pod.uid)
+        attempts.asking = True
         try:
-            await self._actions.evict(pod, grace, reason)
+            outcome = await self._end(pod, grace, reason, attempts, urgent=urgent)
         except EvictionRefusedError as error:
             log.warning("could not evict %s: %s", pod.key, error)
             self.outcomes["refused"] += 1
             self._actions.record(pod, "Warning", "EvictionFailed", f"Not evicted, though {reason}: {error}")
-            self._remember(self._refused_until, pod, RETRY_REFUSED_SECONDS)
+            attempts.refused_until = self._clock() + RETRY_REFUSED_SECONDS
             return False
         except Exception as error:
             self._actions.record(pod, "Warning", "EvictionFailed", f"Perhaps not evicted: {error}")
             # It may have gone through, so nobody goes in its place until the watch has had time to tell.
-            self._remember(self._unsure_until, pod, UNSURE_SECONDS)
+            attempts.unsure_until = self._clock() + UNSURE_SECONDS
             if isinstance(error, StatusError):
-                self._remember(self._refused_until, pod, UNSURE_SECONDS + RETRY_REFUSED_SECONDS)
+                attempts.refused_until = attempts.unsure_until + RETRY_REFUSED_SECONDS
             raise
-        else:
-            self.outcomes["evicted"] += 1
-            self._actions.record(pod, "Warning", "Evicted", f"Evicted because {reason}")
-            self._remember(self._grace_ends, pod, grace)
-            return True
         finally:
-            self._asking.discard(pod.uid)
+            attempts.asking = False
+        self.outcomes[outcome] += 1
+        how = "Evicted" if outcome == "evicted" else "Deleted in spite of its disruption budget,"
+        self._actions.record(pod, "Warning", "Evicted", f"{how} because {reason}")
+        attempts.grace_ends = self._clock() + grace
+        return True
 
-    def _remember(self, deadlines: dict[str, float], pod: AgentPod, seconds: float) -> None:
-        if pod.uid in self._view.pods:
-            deadlines[pod.uid] = self._clock() + seconds
+    async def _end(self, pod: AgentPod, grace: int, reason: str, attempts: _Attempts, *, urgent: bool) -> str:
+        try:
+            await self._actions.evict(pod, grace, reason)
+        # Two budgets on one pod give a 500, whatever they allow.
+        except (EvictionRefusedError, StatusError):
+            if not (urgent and pod.is_borrower and self._override_budgets):
+                raise
+            now = self._clock()
+            if now > attempts.last_blocked + _FORGET_BLOCK_SECONDS:
+                attempts.first_blocked = now
+            attempts.last_blocked = now
+            if now < attempts.first_blocked + BUDGET_SECONDS:
+                raise
+            await self._actions.delete(pod, grace, reason)
+            return "deleted"
+        return "evicted"
 
-    def may_evict(self, pod: AgentPod, rule: EvictionRule | None = None) -> bool:
-        asked = pod.uid in self._grace_ends or self.is_leaving(pod)
-        refused = self._clock() < self._refused_until.get(pod.uid, 0)
-        return pod.uid in self._view.pods and may_be_evicted(pod, rule) and not (asked or refused)
+    def _may_ask(self, pod: AgentPod, *, urgent: bool) -> bool:
+        attempts = self._attempts.get(pod.uid)
+        if pod.uid not in self._view.pods or (attempts and self._clock() < attempts.refused_until):
+            return False
+        is_untouched = self._grace_left(pod) is None and not self._is_undecided(pod)
+        return is_untouched or (urgent and self.lingers(pod))
+
+    def _is_undecided(self, pod: AgentPod) -> bool:
+        attempts = self._attempts.get(pod.uid)
+        return attempts is not None and (attempts.asking or self._clock() < attempts.unsure_until)
+
+    def _grace_left(self, pod: AgentPod) -> float | None:
+        """None unless it is terminating."""
+        if (attempts := self._attempts.get(pod.uid)) and attempts.grace_ends is not None:
+            return attempts.grace_ends - self._clock()
+        return None if pod.deleted_by is None else pod.deleted_by - time.time()
 
     def _forget(self, changes: Sequence[Change[AgentPod]]) -> None:
         for old, new in changes:
             if old is not None and new is None:
-                for deadlines in (self._grace_ends, self._refused_until, self._unsure_until):
-                    deadlines.pop(old.uid, None)
+                self._attempts.pop(old.uid, None)

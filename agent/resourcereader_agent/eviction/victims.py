@@ -13,7 +13,6 @@ from resourcereader_agent.model.objects import AgentPod
 from resourcereader_agent.model.roles import counts_for
 from resourcereader_agent.usage.sampler import Sampler
 
-MEMORY_GRACE_SECONDS = 15
 # Memory that is an hour from being freed will not keep the node from running out.
 _WORTH_WAITING_SECONDS = {CPU: math.inf, MEMORY: 60}
 # The node's figures fall a little after a pod's do, so a leaving pod counts at its recent peak.
@@ -28,6 +27,8 @@ class Candidate(NamedTuple):
     priority: tuple[int, ...]
     size: float
     """Orders pods of one priority."""
+    is_dying: bool = False
+    """Already terminating, so that hurrying it costs no further pod."""
 
 
 def candidate(pod: AgentPod, rule: EvictionRule, used: int | None) -> Candidate | None:
@@ -43,11 +44,21 @@ def candidate(pod: AgentPod, rule: EvictionRule, used: int | None) -> Candidate 
     return None if frees is None else Candidate(pod, frees, priority, frees)
 
 
-def first_victim(candidates: Iterable[Candidate]) -> Candidate | None:
-    """The lowest priority, then the largest. As in Koordinator, size 0 goes last, by name descending."""
+def victims_for(needed: int, candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The lowest priority first, then the largest, but none that the others make needless."""
     by_name = sorted(candidates, key=lambda each: each.pod.key)
+    # As in Koordinator, size 0 goes last, by name descending.
     ordered = [each for each in by_name if each.size] + [each for each in reversed(by_name) if not each.size]
-    return min(ordered, key=lambda each: (each.priority, -each.size), default=None)
+    chosen, spare = [], -needed
+    for each in sorted(ordered, key=lambda each: (not each.is_dying, each.priority, -each.size)):
+        if spare < 0:
+            chosen.append(each)
+            spare += each.frees
+    for each in reversed(chosen.copy()):
+        if each.frees <= spare and not each.is_dying:
+            chosen.remove(each)
+            spare -= each.frees
+    return chosen
 
 
 class Relief:
@@ -63,23 +74,26 @@ class Relief:
         evicted, resource = False, rule.resource
         while self._is_in_force(rule) and (shortage := assess(rule)) and shortage.amount > 0:
             needed = shortage.amount - self._being_freed(rule)
-            if needed <= 0 or (victim := first_victim(self._candidates(rule))) is None:
+            if needed <= 0 or not (victims := victims_for(needed, self._candidates(rule))):
                 break
+            victim = victims[0]
             reason = (
                 f"{shortage.cause}; {_shown(resource, needed)} must be freed, "
                 f"and this pod {'requests' if rule.requested else 'uses'} {_shown(resource, victim.frees)}"
             )
-            longest = MEMORY_GRACE_SECONDS if resource == MEMORY else None
-            evicted |= await self._evictor.evict(victim.pod, reason, longest_grace=longest)
+            evicted |= await self._evictor.evict(victim.pod, reason, urgent=resource == MEMORY)
         return evicted
 
     def _is_in_force(self, rule: EvictionRule) -> bool:
         return self._view.settings is not None and rule in self._view.settings.evictions.rules
 
     def _candidates(self, rule: EvictionRule) -> Iterator[Candidate]:
+        evictor = self._evictor
         for pod in self._view.pods.values():
-            if self._evictor.may_evict(pod, rule) and (found := candidate(pod, rule, self._used(pod, rule))):
-                yield found
+            found = candidate(pod, rule, self._used(pod, rule)) if evictor.may_evict(pod, rule) else None
+            # Deleting a static pod's mirror stops no process.
+            if found and not self._sampler.cgroups.is_static(pod):
+                yield found._replace(is_dying=evictor.is_leaving(pod))
 
     def _used(self, pod: AgentPod, rule: EvictionRule) -> int | None:
         if rule.measure is Measure.WATERMARK:
@@ -87,7 +101,13 @@ class Relief:
         return usage.of(rule.resource) if (usage := self._sampler.cache.latest(pod.uid)) else None
 
     def _being_freed(self, rule: EvictionRule) -> int:
-        resource, is_leaving = rule.resource, self._evictor.is_leaving
+        resource, evictor = rule.resource, self._evictor
+
+        def is_leaving(pod: AgentPod, within: float = math.inf) -> bool:
+            return evictor.is_leaving(pod, within=within) and not (
+                resource == MEMORY and evictor.lingers(pod)
+            )
+
         if rule.requested:
             return requested_under(rule, filter(is_leaving, self._view.pods.values()))
         return sum(

@@ -1,9 +1,11 @@
 """The executor as one strategy sees it."""
 
+import math
 from collections.abc import Collection, Iterable
 
 from resourcereader_agent.executor.executor import Executor
-from resourcereader_agent.executor.table import QUOTA, Target
+from resourcereader_agent.executor.formats import Limit
+from resourcereader_agent.executor.table import MEMORY_LIMIT, QUOTA, Target
 from resourcereader_agent.executor.updates import Update
 
 
@@ -38,3 +40,8 @@ class Writer:
     def original_quota(self, folder: str) -> int | None:
         """What the cgroup's quota would be without the agent."""
         return self._executor.files.quota_in(folder, self._executor.original(Target(QUOTA, folder)))
+
+    def original_memory_limit(self, folder: str) -> float:
+        """In bytes, and infinite for none."""
+        text = self._executor.original(Target(MEMORY_LIMIT, folder))
+        return math.inf if text is None else Limit().meaning(text)

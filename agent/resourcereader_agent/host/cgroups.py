@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,6 +65,10 @@ V2 = Version(
 )
 
 
+# None, and kind's.
+_USUAL_ROOTS = ((), ("kubelet",))
+
+
 class Cgroup:
     """One cgroup's usage counters, with their files kept open."""
 
@@ -90,10 +94,8 @@ class Cgroups:
         self._mount = host_root / "sys/fs/cgroup"
         self._version = V2 if (self._mount / "cgroup.controllers").exists() else V1
         self._mounts: dict[str, str] = {}
-        self._parents = (
-            *(part.removesuffix(".slice") for part in kubelet_root.split("/") if part),
-            "kubepods",
-        )
+        given = tuple(part.removesuffix(".slice") for part in kubelet_root.split("/") if part)
+        self._roots = [(*root, "kubepods") for root in ([given] if given else _USUAL_ROOTS)]
 
     @property
     def is_v2(self) -> bool:
@@ -112,7 +114,7 @@ class Cgroups:
         return self._first(self._pod_folders(pod))
 
     def of_container(self, pod: AgentPod, name: str) -> Cgroup | None:
-        return self._first(self._container_folders(pod, name))
+        return self._first(_container_folders(pod, name, self._pod_folders(pod)))
 
     def of_folder(self, folder: str) -> Cgroup | None:
         return self._first(iter([folder]))
@@ -121,12 +123,15 @@ class Cgroups:
         return self._existing(self._pod_folders(pod))
 
     def container_folder(self, pod: AgentPod, name: str) -> str | None:
-        return self._existing(self._container_folders(pod, name))
+        return self._existing(_container_folders(pod, name, self._pod_folders(pod)))
+
+    def is_static(self, pod: AgentPod) -> bool:
+        """Whether it really runs under the hash that it claims."""
+        return any(self._proven_static_folders(pod))
 
     def group_folder(self, qos_class: str) -> str | None:
         """The parent of the pods of a Kubernetes class. Guaranteed's is also the parent of the other two."""
-        names = (*self._parents, *_CLASS_FOLDERS[qos_class])
-        return self._existing(iter(["/".join(names), _slices(names)]))
+        return self._existing(self._spellings(_CLASS_FOLDERS[qos_class]))
 
     def below(self, controller: str, folder: str) -> list[str]:
         """Every cgroup under this one, at any depth."""
@@ -163,24 +168,27 @@ class Cgroups:
             (each for each in folders if any(os.access(f"{mount}/{each}", os.F_OK) for mount in mounts)), None
         )
 
-    def _container_folders(self, pod: AgentPod, name: str) -> Iterator[str]:
-        runtime, _, identifier = pod.container_ids.get(name, "").partition("://")
-        if not _SAFE_ID.fullmatch(identifier):
-            return
-        scope = (
-            _SCOPE_PREFIXES.get(runtime, f"{runtime}-" if _SAFE_ID.fullmatch(runtime) else "") + identifier
-        )
-        for folder in self._pod_folders(pod):
-            yield from (f"{folder}/{leaf}" for leaf in (identifier, f"{scope}.scope", scope))
-
     def _pod_folders(self, pod: AgentPod) -> Iterator[str]:
-        if not _SAFE_ID.fullmatch(pod.cgroup_id):
-            return
-        known = pod.qos_class in _CLASS_FOLDERS
-        for qos in [_CLASS_FOLDERS[pod.qos_class]] if known else _CLASS_FOLDERS.values():
-            names = (*self._parents, *qos, f"pod{pod.cgroup_id}")
-            yield "/".join(names)
-            yield _slices(names)
+        yield from self._folders_named(pod.uid, pod.qos_class)
+        yield from self._proven_static_folders(pod)
+
+    def _proven_static_folders(self, pod: AgentPod) -> Iterator[str]:
+        """A claim holds only for a folder with one of the pod's containers, whose ids cannot be forged."""
+        for folder in self._folders_named(pod.claimed_hash, pod.qos_class):
+            if any(self._existing(_container_folders(pod, name, [folder])) for name in pod.container_ids):
+                yield folder
+
+    def _folders_named(self, identifier: str, qos_class: str) -> Iterator[str]:
+        if _SAFE_ID.fullmatch(identifier):
+            for qos in (
+                [_CLASS_FOLDERS[qos_class]] if qos_class in _CLASS_FOLDERS else _CLASS_FOLDERS.values()
+            ):
+                yield from self._spellings((*qos, f"pod{identifier}"))
+
+    def _spellings(self, names: Sequence[str]) -> Iterator[str]:
+        for root in self._roots:
+            yield "/".join((*root, *names))
+            yield _slices((*root, *names))
 
     def _first(self, folders: Iterator[str]) -> Cgroup | None:
         for folder in folders:
@@ -193,6 +201,15 @@ class Cgroups:
     def _locate(self, counter: Counter, folder: str) -> Path | None:
         paths = (self._mount / mount / folder / counter.file for mount in counter.mounts)
         return next((path for path in paths if os.path.exists(path)), None)  # noqa: PTH110 (never raises)
+
+
+def _container_folders(pod: AgentPod, name: str, pod_folders: Iterable[str]) -> Iterator[str]:
+    runtime, _, identifier = pod.container_ids.get(name, "").partition("://")
+    if not _SAFE_ID.fullmatch(identifier):
+        return
+    scope = _SCOPE_PREFIXES.get(runtime, f"{runtime}-" if _SAFE_ID.fullmatch(runtime) else "") + identifier
+    for folder in pod_folders:
+        yield from (f"{folder}/{leaf}" for leaf in (identifier, f"{scope}.scope", scope))
 
 
 def _slices(names: Sequence[str]) -> str:

@@ -99,9 +99,14 @@ class AgentPod:
         return self.role.is_borrower
 
     @property
-    def cgroup_id(self) -> str:
-        """A static pod runs under the kubelet's hash, not under its mirror's UID."""
-        return self.annotations.get(MIRROR_ANNOTATION) or self.uid
+    def claimed_hash(self) -> str:
+        """A static pod runs under the kubelet's hash, which its mirror names. Anybody can claim one."""
+        return self.annotations.get(MIRROR_ANNOTATION, "")
+
+    @property
+    def is_admitted(self) -> bool:
+        """The kubelet has taken it on. Only the kubelet writes a pod's status."""
+        return self.phase == "Running" or bool(self.container_ids)
 
 
 def agent_node(raw: bytes) -> AgentNode:

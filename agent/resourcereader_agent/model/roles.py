@@ -1,13 +1,14 @@
 """The one answer to what a pod is to the agent: borrower or owner, its class, and whether it may be evicted.
 
-Volcano and Koordinator mark pods in different ways. Nothing else reads those marks.
+Volcano and Koordinator mark pods in different ways. Nothing else reads those marks. A borrower is written by
+another organisation, so no mark or priority of its own exempts it from anything.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
 
 from resourcereader.model.resources import BATCH_OVERLAPS
 from resourcereader_agent.model.annotations import annotated
-from resourcereader_agent.model.eviction_rule import EvictionRule, Measure
+from resourcereader_agent.model.eviction_rule import EvictionRule
 
 if TYPE_CHECKING:
     from resourcereader_agent.model.objects import AgentPod
@@ -25,7 +26,7 @@ _SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
 class Role(NamedTuple):
     is_borrower: bool
     is_critical: bool
-    """A static pod, or one of a system priority. Never evicted."""
+    """An owner that is static or has a system priority, and is never evicted. No borrower is critical."""
     qos_level: int
     """Volcano's: below 0 is offline."""
     labelled_class: str
@@ -47,7 +48,7 @@ def role_of(pod: "AgentPod") -> Role:
     is_static = MIRROR_ANNOTATION in pod.annotations or source != "api"
     return Role(
         is_borrower=is_borrower,
-        is_critical=is_static or pod.priority >= _SYSTEM_CRITICAL_PRIORITY,
+        is_critical=not is_borrower and (is_static or pod.priority >= _SYSTEM_CRITICAL_PRIORITY),
         qos_level=level,
         labelled_class=labelled,
         effective_class=effective,
@@ -70,20 +71,22 @@ def borrows(pod: "AgentPod", *, only_best_effort: bool) -> bool:
 
 def may_be_evicted(pod: "AgentPod", rule: EvictionRule | None = None) -> bool:
     """With no rule, as by a plugin: whether it may be evicted at all."""
-    if pod.role.is_critical or pod.deleted_by is not None:
+    if pod.role.is_critical:
         return False
     return rule is None or (counts_for(pod, rule) and _consents(pod, rule))
 
 
 def justifies_taint(pod: "AgentPod", now: float) -> bool:
-    """Pods that will never be evicted, or are stuck terminating, must not keep owners off the node."""
-    return pod.is_borrower and not pod.role.is_critical and (pod.deleted_by is None or pod.deleted_by > now)
+    """A borrower that is stuck terminating must not keep owners off the node."""
+    return pod.is_borrower and (pod.deleted_by is None or pod.deleted_by > now)
 
 
 def _consents(pod: "AgentPod", rule: EvictionRule) -> bool:
-    if rule.up_to_priority is not None and pod.labels.get("koordinator.sh/eviction-enabled") != "true":
+    if rule.up_to_priority is None:
+        return True
+    if pod.labels.get("koordinator.sh/eviction-enabled") != "true":
         return False
-    if rule.measure is Measure.WATERMARK or _POLICY_ANNOTATION not in pod.annotations:
+    if _POLICY_ANNOTATION not in pod.annotations:
         return True
     # An annotation that cannot be read permits no rule.
     return rule.name in (annotated(pod, _POLICY_ANNOTATION, tuple[str, ...]) or ())

@@ -1,4 +1,4 @@
-"""A pod's own CPUBurst or MemoryQOS policy: from its annotation, or else from grey-control plugins."""
+"""A pod's own CPUBurst or MemoryQOS policy: from an owner's annotation, or else from grey-control plugins."""
 
 import logging
 from collections import Counter
@@ -37,7 +37,10 @@ def _policy_type(declared: type[Record]) -> Any:
     return Annotated[Policy, converted(Any, checked)]
 
 
-_TYPES = {CPU_BURST_POLICY: _policy_type(BurstPolicy), MEMORY_QOS_POLICY: _policy_type(_MemoryPolicy)}
+_TYPES: dict[str, type[Policy]] = {
+    CPU_BURST_POLICY: _policy_type(BurstPolicy),
+    MEMORY_QOS_POLICY: _policy_type(_MemoryPolicy),
+}
 
 
 class GreyControl(Protocol):
@@ -64,9 +67,9 @@ class PodPolicies:
         self._warn = LogOnce(log, rewordings=False)
 
     def of(self, kind: str, pod: AgentPod) -> Policy | None:
-        policy: Policy | None = annotated(pod, _ANNOTATIONS[kind], _TYPES[kind])
-        if _ANNOTATIONS[kind] in pod.annotations:
-            return policy
+        if _ANNOTATIONS[kind] in pod.annotations and not pod.is_borrower:
+            return annotated(pod, _ANNOTATIONS[kind], _TYPES[kind])
+        policy: Policy | None = None
         for name in filter(self.ready.__contains__, self.plugins) if self.ready else ():
             draft = dict(policy or {})
             try:

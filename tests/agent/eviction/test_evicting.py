@@ -64,18 +64,25 @@ async def test_nobody_goes_for_being_unmeasured_or_while_the_node_is(tmp_path):
 
 
 @on_paused_clock
-async def test_a_refused_pod_counts_for_nothing_and_an_annotation_can_shut_a_gate(tmp_path):
+async def test_a_refused_pod_counts_for_nothing_and_an_owners_annotation_can_shut_a_gate(tmp_path):
     async with file_node(tmp_path, qos=QosOptions(only_evict_by_api=False)) as on:
         start_borrowers(on, guarded=(0, 9), next=(1, 5), last=(2, 5))
         for name, gates in (("elsewhere", '["BECPUEvict"]'), ("garbled", "[")):
             annotations = {"koordinator.sh/eviction-policy": gates}
-            on.start(running_pod(name, labels=BE, annotations=annotations), gib=10)
+            on.start(
+                running_pod(name, {"cpu": "1"}, labels=OPTED, annotations=annotations, priority=1), gib=10
+            )
         on.bench.refusing.add("guarded")
         on.bench.owners_use(0, 33)
         await rounds()
         on.set_slo(threshold())
         await rounds()
         assert on.bench.all("evict") == [("next", 0)]
+        consenting = {"koordinator.sh/eviction-policy": '["MemoryEvict"]'}
+        on.start(running_pod("here", {"cpu": "1"}, labels=OPTED, annotations=consenting, priority=2), gib=20)
+        on.set_slo(threshold(evictEnabledPriorityThreshold=7999))
+        await rounds(8)
+        assert on.evicted == ["next", "last", "here"]
 
 
 @on_paused_clock

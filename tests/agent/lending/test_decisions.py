@@ -85,20 +85,12 @@ async def test_pinned_cpus_are_set_aside(tmp_path):
 @on_paused_clock
 async def test_memory_pressure_withdraws_taints_and_evicts_by_priority_then_usage(tmp_path):
     async with bench_in(tmp_path) as bench:
-        bench.set_pod(as_pod(pod("unmarked")), gib=10)
-        bench.set_pod(as_pod(borrower("critical", priority=2_000_000_000)), gib=5)
-        bench.set_pod(
-            as_pod(
-                borrower("static", priority=-9),
-                annotations={"kubernetes.io/config.source": "file", "volcano.sh/qos-level": "BE"},
-            ),
-            gib=5,
-        )
+        bench.set_pod(as_pod(pod("unmarked")), gib=22)
         bench.set_pod(as_pod(borrower("idle", priority=-9)))
         for name, priority, gib in (
             ("important", 5, 20),
             ("small", 0, 2),
-            ("large", 0, 6),
+            ("large", 0, 4.5),
             ("lowest", -1, 1),
         ):
             bench.set_pod(
@@ -109,7 +101,7 @@ async def test_memory_pressure_withdraws_taints_and_evicts_by_priority_then_usag
             )
         await asyncio.sleep(5)
         bench.done.clear()
-        bench.owners_use(0, 14)
+        bench.owners_use(0, 13.5)
         await asyncio.sleep(3)
         # 63% is in use, and the aim is 58%.
         assert bench.all("evict") == [("lowest", 5), ("large", 15)]
@@ -124,8 +116,10 @@ async def test_memory_pressure_withdraws_taints_and_evicts_by_priority_then_usag
         assert bench.lent == (0, 0)
 
         # Neither has exited. They count as freed until just after their grace, and are never evicted again.
-        await asyncio.sleep(17)
+        await asyncio.sleep(7)
         assert evicted(bench) == ["lowest", "large"]
+        await asyncio.sleep(10)
+        assert evicted(bench) == ["lowest", "large", "small"]
         await asyncio.sleep(3)
         assert evicted(bench) == ["lowest", "large", "small", "important"]
 

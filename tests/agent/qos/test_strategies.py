@@ -185,7 +185,8 @@ async def test_under_systemd_only_the_borrowers_own_scope_is_written(tmp_path):
         on.bench.view.apply_pods([(None, seen(job))])
         await rounds()
         changed = {path for path, text in on.files().items() if before[path] != text}
-        assert changed == {str(on.path(folder, file)) for folder in own for file in ("cpu.weight", "cpu.max")}
+        limits = {str(on.path(folder, file)) for folder in own for file in ("cpu.weight", "cpu.max")}
+        assert changed == limits | {str(on.path(own[0], "memory.max"))}
 
 
 @on_paused_clock

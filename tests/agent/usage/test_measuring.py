@@ -83,8 +83,10 @@ def test_ids_from_objects_lead_nowhere_else_and_a_static_pod_is_found_by_its_has
     def static(hash_, container_id=""):
         return with_container(container_id, "Guaranteed", annotations={"kubernetes.io/config.mirror": hash_})
 
-    assert cgroups.of_pod(static("hash")).folder == "kubepods/podhash"
-    assert cgroups.of_pod(static("hash/../podhash")) is None
+    (tmp_path / "sys/fs/cgroup/kubepods/podhash/abc").mkdir()
+    assert cgroups.of_pod(static("hash", "docker://abc")).folder == "kubepods/podhash"
+    forged = (static("hash"), static("hash", "docker://other"), static("hash/../podhash", "docker://abc"))
+    assert list(map(cgroups.of_pod, forged)) == [None] * 3
     assert [
         cgroups.of_container(static("hash", each), "app") for each in ("", "docker://", "docker://.")
     ] == [None] * 3

@@ -59,7 +59,7 @@ class CpuBurst(BuiltIn):
             asked = {
                 name: burst_microseconds(policy.policy, limits[name], percent) for name in cgroups.containers
             }
-        elif self._qos.burst_by_annotation and pod.annotations.get("volcano.sh/enable-quota-burst") in TRUE:
+        elif self._qos.burst_by_annotation and _asks_for_burst(pod):
             text, reason = pod.annotations.get("volcano.sh/quota-burst-time", ""), "it is annotated for burst"
             time = int(text) if text.isdecimal() and len(text) < 19 else 0
             asked = {name: time or files.quota(folder) or 0 for name, folder in cgroups.containers.items()}
@@ -74,3 +74,7 @@ class CpuBurst(BuiltIn):
                 yield Update(Owner.of(pod, name), BURST, folder, burst, reason)
         if total and files.quota(cgroups.folder):
             yield Update(Owner.of(pod), BURST, cgroups.folder, total, reason)
+
+
+def _asks_for_burst(pod: AgentPod) -> bool:
+    return not pod.is_borrower and pod.annotations.get("volcano.sh/enable-quota-burst") in TRUE

@@ -9,6 +9,7 @@ from resourcereader.model.resources import (
     BATCH_CPU,
     BATCH_MEMORY,
     BATCH_OVERLAPS,
+    MEMORY,
     Amounts,
     scheduler_units,
 )
@@ -24,6 +25,8 @@ from resourcereader_agent.qos.limits.allowance import Allowance, allowance, shar
 
 _EXTENDED_SPEC = "node.koordinator.sh/extended-resource-spec"
 _STARTING_SECONDS = 0.25
+# No borrower may have more of the node's memory, whatever limit it states or leaves out.
+_CEILING_PERCENT = 60
 
 
 class _Batch(Record, frozen=True, rename={"cpu": BATCH_CPU, "memory": BATCH_MEMORY}):
@@ -37,7 +40,6 @@ class _Batch(Record, frozen=True, rename={"cpu": BATCH_CPU, "memory": BATCH_MEMO
 
 
 class _Resources(Record, frozen=True):
-    requests: _Batch = _Batch()
     limits: _Batch = _Batch()
 
 
@@ -75,10 +77,17 @@ class BatchLimits(BuiltIn):
             each for each in containers if not each.runs_first or (pod.phase == "Pending" and not each.ended)
         ]
         of_pod = allowance(counted)
+        of_pod = of_pod._replace(memory_limit=self._under_ceiling(of_pod.memory_limit, cgroups.folder))
         yield from self._updates(pod, "", cgroups.folder, of_pod)
         for each in counted:
             if folder := cgroups.containers.get(each.name):
                 yield from self._updates(pod, each.name, folder, allowance([each]))
+
+    def _under_ceiling(self, limit: int | None, folder: str) -> int | None:
+        """None where the kubelet has already set a lower one."""
+        ceiling = self._context.node.capacity[MEMORY] * _CEILING_PERCENT // 100
+        wanted = min(filter(None, (limit, ceiling)), default=None)
+        return wanted if wanted and wanted <= self._writer.original_memory_limit(folder) else None
 
     def _updates(self, pod: AgentPod, container: str, folder: str, allowed: Allowance) -> Iterator[Update]:
         owner = Owner.of(pod, container)
@@ -92,11 +101,11 @@ class BatchLimits(BuiltIn):
             if pod.qos_class != "BestEffort" or self._group_quota is None or quota <= self._group_quota:
                 yield Update(owner, QUOTA, folder, quota, f"its batch CPU limit is {allowed.cpu_limit}m")
         if allowed.memory_limit is not None:
-            yield Update(owner, MEMORY_LIMIT, folder, allowed.memory_limit, "its batch memory limit")
+            yield Update(owner, MEMORY_LIMIT, folder, allowed.memory_limit, "a borrower's memory limit")
 
 
 def _with_annotated_resources(pod: AgentPod) -> Sequence[AgentContainer]:
-    """The annotation bypasses the scheduler, so it counts only in the group that has no weight."""
+    """The annotation bypasses the scheduler, so only its limits count. A request would buy CPU weight."""
     in_spec = any(BATCH_OVERLAPS.keys() & {*each.requests, *each.limits} for each in pod.containers)
     if (
         in_spec
@@ -105,8 +114,6 @@ def _with_annotated_resources(pod: AgentPod) -> Sequence[AgentContainer]:
     ):
         return pod.containers
     return [
-        replace(each, requests=found.requests.amounts, limits=found.limits.amounts)
-        if (found := written.containers.get(each.name))
-        else each
+        replace(each, limits=found.limits.amounts) if (found := written.containers.get(each.name)) else each
         for each in pod.containers
     ]

@@ -91,6 +91,9 @@ class MemoryProtection(BuiltIn):
         if not self._qos.memory_by_annotation:
             return None
         written = annotated(pod, _VOLCANO_ANNOTATION, _Colocation, GO_JSON)
+        if written and pod.is_borrower:
+            # It may slow itself down, and may not protect its memory.
+            return _Ratios(high_ratio=written.memory_qos.high_ratio)
         return written.memory_qos if written else None
 
     def _bounds(self, terms: MemoryQos | _Ratios, requests: Amounts, limits: Amounts) -> MemoryBounds:

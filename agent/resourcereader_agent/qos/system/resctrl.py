@@ -64,7 +64,7 @@ class Resctrl(BuiltIn):
             (group, folder)
             for pod, cgroups in self._placed_pods()
             if (group := pod.role.effective_class.replace("LSE", "LSR")) in groups
-            and "node.koordinator.sh/resctrl" not in pod.annotations
+            and (pod.is_borrower or "node.koordinator.sh/resctrl" not in pod.annotations)
             for folder in (cgroups.folder, *cgroups.containers.values())
         }
         due = folders if context.clock() >= self._sweep_at else folders - self._swept
