@@ -27,7 +27,7 @@ _CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 _READ = ["get", "list", "watch"]
 _WRITE = [*_READ, "create", "patch", "delete"]
 _RIGHTS = {
-    "server": {"nodes": _READ, "pods": _READ, "tokenreviews": ["create"]},
+    "server": {"nodes": _READ, "pods": _READ, "tokenreviews": ["create"], "nodes/status": ["patch"]},
     "controller": {"nodes": _READ} | dict.fromkeys(("nodeslos", "configmaps", "leases", "events"), _WRITE),
     "agent": dict.fromkeys(("pods", "configmaps", "nodeslos"), _READ)
     | dict.fromkeys(("nodes", "nodes/status", "pods/eviction", "events"), _WRITE),

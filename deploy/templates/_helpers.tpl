@@ -164,3 +164,23 @@ readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeout
           items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]
       {{- end }}
 {{- end }}
+
+{{/* Validations that hold somebody to a node's batch resources, and to the given labels and keys of its spec. */}}
+{{- define "resourcereader.onlyChanges" }}
+    {{- $who := index . 0 }}
+    {{- $batch := "['kubernetes.io/batch-cpu', 'kubernetes.io/batch-memory']" }}
+    {{- range list
+      (list ".?metadata" "['labels', 'managedFields', 'resourceVersion']")
+      (list ".?metadata.?labels" (index . 1))
+      (list ".?spec" (index . 2))
+      (list ".?status" "['capacity', 'allocatable']")
+      (list ".?status.?capacity" $batch)
+      (list ".?status.?allocatable" $batch)
+    }}
+    - expression: >-
+        [[dyn(object){{ first . }}.orValue({}), dyn(oldObject){{ first . }}.orValue({})]].all(both,
+          both.all(one, one.all(key, key in {{ last . }} || both.all(other, key in other && other[key] == one[key]))))
+      message: "in {{ first . | replace "?" "" | trimPrefix "." }}, {{ $who }} may change only {{ last . }}"
+      reason: Forbidden
+    {{- end }}
+{{- end }}

@@ -26,21 +26,7 @@ spec:
     - expression: request.name == variables.node
       message: an agent may change only its own node
       reason: Forbidden
-    {{- $batch := "['kubernetes.io/batch-cpu', 'kubernetes.io/batch-memory']" }}
-    {{- range list
-      (list ".?metadata" "['labels', 'managedFields', 'resourceVersion']")
-      (list ".?metadata.?labels" "['resourcereader.io/agent']")
-      (list ".?spec" "['taints']")
-      (list ".?status" "['capacity', 'allocatable']")
-      (list ".?status.?capacity" $batch)
-      (list ".?status.?allocatable" $batch)
-    }}
-    - expression: >-
-        [[dyn(object){{ first . }}.orValue({}), dyn(oldObject){{ first . }}.orValue({})]].all(both,
-          both.all(one, one.all(key, key in {{ last . }} || both.all(other, key in other && other[key] == one[key]))))
-      message: "in {{ first . | replace "?" "" | trimPrefix "." }}, an agent may change only {{ last . }}"
-      reason: Forbidden
-    {{- end }}
+    {{- include "resourcereader.onlyChanges" (list "an agent" "['resourcereader.io/agent', 'resourcereader.io/agent-silent']" "['taints']") }}
     - expression: >-
         object.?spec.?taints.orValue([]).filter(taint,
           taint.key != 'volcano.sh/offline-job-evicting' || taint.effect != 'NoSchedule') ==

@@ -81,5 +81,6 @@ spec:
 - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
 {{- if .Values.agent.enabled }}
 - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+- {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 {{- end }}
 {{- end }}

@@ -18,7 +18,7 @@ from resourcereader.accounting.node_account import (
 from resourcereader.accounting.node_table import NodeTable
 from resourcereader.model.changes import Change
 from resourcereader.model.records import NodeRecord, PodRecord
-from resourcereader.model.resources import add_into
+from resourcereader.model.resources import Amounts, add_into
 from resourcereader.model.selectors import Selector, Toleration, matches, tolerates
 
 
@@ -95,6 +95,9 @@ class Ledger:
         for name in touched:
             self._settle(name, moved)
         return moved
+
+    def held_on(self, node: str) -> Amounts:
+        return self._accounts[node].held if node in self._accounts else {}
 
     def _account(self, name: str) -> NodeAccount:
         if name not in self._accounts:

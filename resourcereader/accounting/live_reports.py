@@ -7,7 +7,7 @@ from dataclasses import replace
 from resourcereader.model.changes import Change, changes_between
 from resourcereader.model.errors import InputError, RefusedError
 from resourcereader.model.records import NodeRecord
-from resourcereader.model.reports import AGENT_LABEL, LAPSE_SECONDS, Report
+from resourcereader.model.reports import AGENT_LABEL, LAPSE_SECONDS, SILENT_LABEL, Report
 from resourcereader.model.resources import BATCH_OVERLAPS
 from resourcereader.model.text import quoted
 
@@ -70,6 +70,13 @@ class LiveReports:
             self._recount(names[start : start + _NODES_A_TURN])
             yield
 
+    def unheard(self) -> list[NodeRecord]:
+        """The marked nodes that have no live report, once agents have had time to find this server."""
+        nodes = () if self._in_grace else self.nodes.values()
+        return [
+            node for node in nodes if node.key not in self._live and node.labels.get(AGENT_LABEL) == "true"
+        ]
+
     def census(self) -> dict[str, int]:
         """A node that is down explains its agent's silence, so it is not counted."""
         states = Counter({"lending": 0, "under_pressure": 0, "silent": 0})
@@ -92,7 +99,7 @@ class LiveReports:
 
     def _with_live_figures(self, node: NodeRecord) -> NodeRecord:
         live = self._live.get(node.key)
-        unheard = live is None and node.key not in self._lapsed
+        unheard = live is None and node.key not in self._lapsed and SILENT_LABEL not in node.labels
         if node.labels.get(AGENT_LABEL) != "true" or (unheard and self._in_grace):
             return node
         figures = live[1].figures if live and not live[1].under_pressure else dict.fromkeys(BATCH_OVERLAPS, 0)

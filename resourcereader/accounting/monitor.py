@@ -17,7 +17,7 @@ from resourcereader.model.offers import (
     pool_key,
 )
 from resourcereader.model.records import NodeRecord, PodRecord
-from resourcereader.model.resources import CPU, MEMORY, PODS, add_into, quantities_of
+from resourcereader.model.resources import CPU, MEMORY, PODS, Amounts, add_into, quantities_of
 
 STILL_READING = "the cluster's nodes and pods have not been read yet"
 # With no node to name them, these still have to reach the peer as 0.
@@ -76,6 +76,10 @@ class LocalMonitor:
             pool_key(pool.name, pool.prefix): totals
             for pool, totals in zip(ledger.pools, ledger.totals, strict=True)
         }
+
+    def held_on(self, node: str) -> Amounts:
+        """By all the pods that are bound to it."""
+        return self._ledger.held_on(node)
 
     def regroup(self, pools: Sequence[NodePool]) -> None:
         if tuple(pools) != self._ledger.pools:

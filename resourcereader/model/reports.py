@@ -6,6 +6,8 @@ from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
 
 AGENT_LABEL = "resourcereader.io/agent"
 """Set to `true` by an agent on a node whose batch figures it owns."""
+SILENT_LABEL = "resourcereader.io/agent-silent"
+"""Set by a server that does not hear from a node's agent. An agent that is alive removes it at once."""
 TOKEN_AUDIENCE = "resourcereader"
 HEARTBEAT_SECONDS = 10
 LAPSE_SECONDS = 30

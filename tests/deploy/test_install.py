@@ -19,7 +19,7 @@ from lab.liqo import create_slice, install_liqo_crds, slice_path
 from lab.objects import node, pod
 from lab.processes import free_port, wait_for
 from lab.server import Daemon
-from resourcereader.model.reports import AGENT_LABEL
+from resourcereader.model.reports import AGENT_LABEL, SILENT_LABEL
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.model.objects import EVICTING_TAINT
 from tests.support.agent import EVENTS, batch_cpu, events, terminating
@@ -225,6 +225,26 @@ def test_an_agent_may_delete_only_its_nodes_borrowers_and_count_up_only_its_own_
         about = {"involvedObject": {"namespace": "default"}, "source": {"component": component, "host": host}}
         cluster.api.call("POST", EVENTS, {"metadata": {"name": name}} | about)
     assert [may("PATCH", f"{EVENTS}/{name}", {"count": 2}) for name in sources] == [True, False, False]
+
+
+def test_a_server_may_only_lower_a_marked_nodes_batch_resources(cluster):
+    lent = {"cpu": "8", BATCH_CPU: "5k", "kubernetes.io/batch-memory": "4Gi"}
+    cluster.api.create(node("a", lent, labels={AGENT_LABEL: "true"}), node("unmarked", lent))
+
+    def may(name, patch):
+        return permitted(cluster, "resourcereader-server", "PATCH", f"{NODES}/{name}/status", patch)
+
+    lower = {"status": {part: {BATCH_CPU: "500"} for part in ("capacity", "allocatable")}}
+    wait_for(lambda: not may("unmarked", lower))
+    assert may("a", lower)
+    assert may("a", {"metadata": {"labels": {SILENT_LABEL: "true"}}})
+    for patch in (
+        {"status": {"allocatable": {BATCH_CPU: "5001"}}},
+        {"status": {"allocatable": {"cpu": "1"}}},
+        {"status": {"conditions": []}},
+        {"metadata": {"labels": {AGENT_LABEL: None}}},
+    ):
+        assert not may("a", patch), patch
 
 
 def test_uninstalling_keeps_only_the_crd_and_one_that_is_not_ours_is_left_alone(cluster):

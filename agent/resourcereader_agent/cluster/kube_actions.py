@@ -5,7 +5,7 @@ from http import HTTPStatus
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.failures import AccessError, StatusError
 from resourcereader.model.errors import UnavailableError
-from resourcereader.model.reports import AGENT_LABEL
+from resourcereader.model.reports import AGENT_LABEL, SILENT_LABEL
 from resourcereader.model.resources import BATCH_OVERLAPS, Amounts, quantity_of
 from resourcereader.runtime.events import Recorder, Subject
 from resourcereader_agent.cluster.actions import EvictionRefusedError
@@ -26,7 +26,7 @@ class KubeActions:
             name: str(quantity_of(name, amounts[name])) if amounts else None for name in BATCH_OVERLAPS
         }
         patch = {
-            "metadata": {"labels": {AGENT_LABEL: "true" if amounts else None}},
+            "metadata": {"labels": {AGENT_LABEL: "true" if amounts else None, SILENT_LABEL: None}},
             "status": {"capacity": figures, "allocatable": figures},
         }
         await self._api.call("PATCH", f"{self._node_path}/status", patch, needs="patch nodes/status")

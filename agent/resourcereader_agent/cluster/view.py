@@ -22,6 +22,8 @@ class NodeView:
         self.settings: Settings | None = None
         self.sources = LastGoodSources(flags, self._configure)
         self.synced = False
+        self.why_out_of_touch: Callable[[], str | None] = lambda: None
+        """Set by whatever fills the view."""
         self.on_node: list[Callable[[], None]] = []
         self.on_pods: list[Callable[[Sequence[Change[AgentPod]]], None]] = []
         self.on_config: list[Callable[[Settings], None]] = []

@@ -19,6 +19,7 @@ from resourcereader_agent.model.objects import CONFIG_MAP, agent_node, agent_pod
 log = logging.getLogger(__name__)
 
 LOOK_AGAIN_SECONDS = 10
+_OUT_OF_TOUCH_SECONDS = 30
 
 
 class Watches:
@@ -47,6 +48,7 @@ class Watches:
             api, replace(NODE_SLOS, field_selector=named), on_change=view.sources.apply_node_slos, **shared
         )
         self._going_without = False
+        view.why_out_of_touch = self._why_out_of_touch
 
     @property
     def informers(self) -> list[Informer[Any]]:
@@ -54,6 +56,15 @@ class Watches:
 
     async def run(self) -> None:
         await run_together(*(informer.run() for informer in self._required), self._follow_slo())
+
+    def _why_out_of_touch(self) -> str | None:
+        limit = asyncio.get_running_loop().time() - _OUT_OF_TOUCH_SECONDS
+        lost = any(each.outage and each.outage.since < limit for each in self._required)
+        return (
+            f"the API server has not answered for {_OUT_OF_TOUCH_SECONDS} s, so nobody could be evicted"
+            if lost
+            else None
+        )
 
     async def _follow_slo(self) -> None:
         while True:

@@ -16,6 +16,7 @@ from resourcereader.cli.options import (
 )
 from resourcereader.cli.process_options import process_options
 from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.model.errors import InputError
 from resourcereader.runtime.manager import Manager, ProcessOptions, run_process
 from resourcereader_agent.cluster.actions import LoggedActions
 from resourcereader_agent.cluster.kube_actions import KubeActions
@@ -103,6 +104,10 @@ def agent(
             api, name, await manager.recorder(api, component="resourcereader-agent", host=name)
         )
         made = Agent(options, LoggedActions(None if options.dry_run else actions))
+        try:
+            options.flags.check_features(made.queues.offered)
+        except InputError as error:
+            raise click.UsageError(f"--supported-features: {error}") from None
         watches = Watches(api, made.view, name, namespace or await api.namespace())
         await manager.serve_status(
             made.why_not_ready, partial(agent_metrics, made), lambda: watches.informers

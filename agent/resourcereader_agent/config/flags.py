@@ -1,7 +1,11 @@
 """The agent's flags that bear on its settings, under Koordinator's and Volcano's names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+
+from resourcereader.documents.typed.complaints import suggestion
+from resourcereader.model.errors import InputError
+from resourcereader.model.text import quoted
 
 GATES = (
     "BECPUSuppress",
@@ -20,6 +24,17 @@ GATES = (
     "SystemConfig",
     "HostApplication",
     "BlkIOReconcile",
+)
+
+
+_VOLCANO_FEATURES = (
+    "Resources",
+    "CPUThrottle",
+    "CPUQoS",
+    "CPUBurst",
+    "MemoryQoS",
+    "MemoryQoSV2",
+    "NetworkQoS",
 )
 
 
@@ -61,6 +76,13 @@ class Flags:
     override_budgets: bool = True
     stand_down: bool = False
     qos: QosOptions = field(default_factory=QosOptions)
+
+    def check_features(self, handlers: Iterable[str]) -> None:
+        """A misspelt name would switch its feature off in silence."""
+        known = [*sorted(handlers), *_VOLCANO_FEATURES]
+        for name in (entry.strip().removeprefix("-") for entry in self.supported_features.split(",")):
+            if name not in ("", "*", *known):
+                raise InputError(f"{quoted(name)} is unknown{suggestion(name, known)}")
 
     def supports(self, feature: str) -> bool:
         """Volcano's rule: the first `Name` or `-Name` decides, and otherwise `*` admits."""

@@ -61,7 +61,7 @@ def makes_idle(cpu: CpuQos) -> bool:
 
 
 def qos_settings_of(
-    volcano: Volcano, slo: SloSpec, flags: Flags, *, colocation: bool, opted_in: bool
+    volcano: Volcano, slo: SloSpec, flags: Flags, *, colocation: bool, opted_in: bool, marked: bool
 ) -> QosSettings:
     options, strategy = flags.qos, slo.resource_qos_strategy
     classes = strategy.by_class()
@@ -91,6 +91,8 @@ def qos_settings_of(
     wants_limits = (
         slo_enables_anything or options.opens("BatchResource") or by_volcano("Resources", Switch(True))
     )
+    # The agent's mark stays on a node that has opted out for as long as borrowers run there.
+    wants_limits |= marked and flags.supports("Resources")
     out_of_scope = {
         "network QoS": by_volcano("NetworkQoS", volcano.network_qos_config)
         or any(each.network_qos and each.network_qos.enable for each in every),

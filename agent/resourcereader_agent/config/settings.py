@@ -91,7 +91,9 @@ def settings_of(node: AgentNode, sections: Sections, slo: Spec, flags: Flags, wa
         watermarks=marks,
         pressure_seconds={CPU: flags.cpu_pressure_seconds, MEMORY: _MEMORY_PRESSURE_SECONDS},
         evictions=evictions,
-        qos=qos_settings_of(volcano, spec, flags, colocation=colocation, opted_in=opted_in),
+        qos=qos_settings_of(
+            volcano, spec, flags, colocation=colocation, opted_in=opted_in, marked=node.marked
+        ),
         reserved_cpus=reserved_cpus(node),
         reserved_millicores=reserved_millicores(node),
         cpu_normalization=normalization_ratio(node),

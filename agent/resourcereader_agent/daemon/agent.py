@@ -19,6 +19,7 @@ from resourcereader_agent.eviction.on_pressure import Eviction
 from resourcereader_agent.host.layout import Host
 from resourcereader_agent.lending.loan_probe import ResourcesProbe
 from resourcereader_agent.lending.node_writer import NodeWriter
+from resourcereader_agent.lending.obstacles import Obstacles
 from resourcereader_agent.lending.pressure_probe import PressureProbe
 from resourcereader_agent.lending.publishing_order import OverSubscription
 from resourcereader_agent.model.events import NODE_RESOURCES_SYNC, NODE_UTILIZATION_SYNC, PODS_SYNC
@@ -65,19 +66,27 @@ class Agent:
             give_grace=options.flags.qos.only_evict_by_api,
             override_budgets=options.flags.override_budgets,
         )
-        self.writer = writer = NodeWriter(view, actions)
+        self.writer = writer = NodeWriter(view, actions, standing_down=options.flags.stand_down)
         servers = () if options.dry_run else options.servers
         self.publisher = Publisher(servers, token_file=options.token_file, tls=options.tls)
-        self.queues = EventQueues(options.flags.supports)
+        self.queues = EventQueues(
+            # That handler is what takes the batch resources off the node.
+            lambda name: (
+                options.flags.supports(name) or (options.flags.stand_down and name == OverSubscription.name)
+            )
+        )
         self._options = options
         self._actions = actions
         self.qos = self._qos_manager(options)
+        self._obstacles = Obstacles(view, sampler, actions, self.qos.why_no_limits)
 
         # Probes wake in this order, so the tick that finds pressure also withdraws the loan.
         utilization, resources, pods = map(
             self.queues.queue, (NODE_UTILIZATION_SYNC, NODE_RESOURCES_SYNC, PODS_SYNC)
         )
-        utilization.add_probe(PressureProbe(view, sampler, machine, writer, utilization.put))
+        utilization.add_probe(
+            PressureProbe(view, sampler, machine, writer, utilization.put, self._obstacles.current)
+        )
         utilization.add_handler(Eviction(view, sampler.cache, machine, self.qos.context.relief))
         self.resources = resources.add_probe(ResourcesProbe(view, sampler, machine, resources.put))
         resources.add_handler(OverSubscription(options.node_name, view, writer, self.publisher))
@@ -108,6 +117,8 @@ class Agent:
             return "; ".join(view.sources.errors.values())
         if self.machine.state is State.STANDING_DOWN:
             return self._left_to_undo(view.node)
+        if view.settings.opted_in and (obstacle := self._obstacles.current()):
+            return obstacle
         return (
             None
             if self.sampler.cache.latest(OWNERS)
@@ -132,7 +143,7 @@ class Agent:
             evictor=self.evictor,
             host=options.host,
             dry_run=options.dry_run,
-            figure_is_real=lambda resource: self.resources.figure_is_real(resource),
+            lent=lambda name: self.resources.lent(name),
             grey_controls=options.qos_plugins.grey_controls,
         )
         factories, off = built_in_factories(), set()

@@ -7,12 +7,14 @@ file has grown, a fresh one is renamed over it.
 
 import fcntl
 import os
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from resourcereader.concurrency.tasks import start_thread
 from resourcereader.model.errors import InputError, UnavailableError
 from resourcereader.model.text import os_reason
 from resourcereader_agent.executor.table import FILES, Target
@@ -121,15 +123,19 @@ class Journal:
         content = msgspec.json.encode(_Header(VERSION, self._boot)) + b"\n" + _line(self._entries)
         fresh = path.with_suffix(".new")
         try:
-            with fresh.open("wb") as stream:
-                stream.write(content)
-                stream.flush()
-                os.fsync(stream.fileno())
+            fresh.write_bytes(content)
             fresh.replace(path)
         finally:
             with suppress(OSError):
                 fresh.unlink()
         self._append_room = len(content) + _SLACK_BYTES
+        # On a busy disk this takes seconds, in which the agent must go on measuring.
+        start_thread(lambda: _flush(path))
+
+
+def _flush(path: Path) -> None:
+    with suppress(OSError), path.open("rb") as stream:
+        os.fsync(stream.fileno())
 
 
 def _line(changes: Mapping[Target, Entry | None]) -> bytes:
@@ -166,6 +172,9 @@ def _load(path: Path, boot: str) -> dict[Target, Entry]:
                 raise InputError(f"line {number}: names the unknown file {min(unknown)!r}")
             _update(entries, {Target(record.file, record.folder): record.entry for record in records})
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        # A power cut can leave a file with no header. The values that it held ended with that boot.
+        if number == 1 and path.stat().st_mtime < time.time() - time.clock_gettime(time.CLOCK_BOOTTIME):
+            return entries
         raise InputError(f"line {number}: is damaged ({error}); move it away to start afresh") from None
     return entries
 

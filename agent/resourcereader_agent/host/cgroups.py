@@ -49,11 +49,13 @@ class Version:
     cpu_nanos: Counter
     memory_bytes: Counter
     """What only ending the pod would free. Page cache and reclaimable slab are left out."""
+    hot_cache: re.Pattern[bytes]
 
 
 V1 = Version(
     Counter(("cpuacct", "cpu,cpuacct", "cpu"), "cpuacct.usage"),
     Counter(("memory",), "memory.stat", _keys("total_rss total_shmem")),
+    re.compile(rb"\ntotal_active_file (\d{1,20})"),
 )
 V2 = Version(
     Counter(("",), "cpu.stat", _keys("usage_usec"), scale=1000),
@@ -62,6 +64,7 @@ V2 = Version(
         "memory.stat",
         _keys("anon shmem kernel_stack pagetables percpu sock vmalloc slab_unreclaimable"),
     ),
+    re.compile(rb"\nactive_file (\d{1,20})"),
 )
 
 
@@ -74,13 +77,16 @@ class Cgroup:
 
     def __init__(self, version: Version, folder: str, cpu: Path, memory: Path) -> None:
         self.folder = folder
+        self.hot_cache_bytes = 0
+        """At the last reading: the page cache that is being read again and again."""
         self._version = version
         self._cpu, self._memory = OpenFile(cpu), OpenFile(memory)
 
     def read(self) -> tuple[int, int]:
         """CPU time in nanoseconds, and memory in bytes. Raises `OSError` or `ValueError`."""
-        version = self._version
-        return version.cpu_nanos.parse(self._cpu.read()), version.memory_bytes.parse(self._memory.read())
+        version, memory = self._version, self._memory.read()
+        self.hot_cache_bytes = int(found[1]) if (found := version.hot_cache.search(memory)) else 0
+        return version.cpu_nanos.parse(self._cpu.read()), version.memory_bytes.parse(memory)
 
     def close(self) -> None:
         self._cpu.close()

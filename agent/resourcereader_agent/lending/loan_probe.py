@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from resourcereader.model.resources import CPU, MEMORY
+from resourcereader.model.resources import BATCH_OVERLAPS, CPU, MEMORY
 from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.config.settings import RESOURCES, Settings
 from resourcereader_agent.lending.loan import Books, Smoother, loan
@@ -37,10 +37,14 @@ class ResourcesProbe:
         self._clock = asyncio.get_running_loop().time
         self._forced_at = dict.fromkeys(RESOURCES, self._clock())
 
-    def figure_is_real(self, resource: str) -> bool:
-        """False while the node's batch figure is down because of a withdrawal or a gap in measuring."""
-        lending = self._view.settings is not None and self._view.settings.lending
-        return not lending or self._clock() >= self._forced_at[resource] + RECOVERY_SECONDS
+    def lent(self, name: str) -> int | None:
+        """Of a revocable resource. None while the figure says nothing of what the node can bear."""
+        node, settings, resource = self._view.node, self._view.settings, BATCH_OVERLAPS.get(name)
+        if node is None or resource is None or not (node.marked or (settings and settings.lending)):
+            return node.allocatable.get(name) if node else None
+        # Not node status, which is held up by what borrowers request.
+        has_recovered = self._clock() >= self._forced_at[resource] + RECOVERY_SECONDS
+        return self._smoothers[resource].value if self.latest and has_recovered else None
 
     def refresh(self, config: Settings) -> None:
         self._repeat_at = 0
@@ -86,9 +90,11 @@ class ResourcesProbe:
             if resource == CPU
             else []
         )
+        # The kernel would hand out the page cache that owners keep reading, but they would miss it.
+        hot_cache = (each.meter.hot_cache_bytes for each in sampler.pods.values() if not each.is_borrower)
         return Books(
             allocatable=node.allocatable.get(resource, 0),
-            owners=owners.of(resource),
+            owners=owners.of(resource) + (sum(hot_cache) if resource == MEMORY else 0),
             pinned=sum(pod.requests.get(CPU, 0) for pod in pinned),
             pinned_usage=sum(usage.millicores for pod in pinned if (usage := sampler.cache.latest(pod.uid))),
         )

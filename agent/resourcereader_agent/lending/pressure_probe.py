@@ -31,12 +31,14 @@ class PressureProbe:
         machine: StateMachine,
         writer: NodeWriter,
         put: Callable[[Event], None],
+        obstacle: Callable[[], str | None],
     ) -> None:
         self._view = view
         self._sampler = sampler
         self._machine = machine
         self._writer = writer
         self._put = put
+        self._obstacle = obstacle
 
     def refresh(self, config: Settings) -> None:
         machine, node = self._machine, self._view.node
@@ -54,7 +56,9 @@ class PressureProbe:
     def _evaluate(self, marks: Mapping[str, Watermarks], node: AgentNode) -> None:
         machine, percents = self._machine, self._percents(marks, node)
         was_withdrawn, owners = machine.is_withdrawn, self._sampler.cache.latest(OWNERS)
-        machine.tick(asyncio.get_running_loop().time(), percents, sees_owners=owners is not None)
+        machine.tick(
+            asyncio.get_running_loop().time(), percents, is_able=not self._obstacle() and owners is not None
+        )
         if percents and machine.is_withdrawn != was_withdrawn:
             figures = ", ".join(
                 f"{name} {percent}% (watermarks {marks[name].low}%-{marks[name].high}%)"

@@ -27,10 +27,10 @@ class OverSubscription:
         was_active, self.active = self.active, config.lending
         if self.active:
             return
-        if self._loan is not None:
+        node = self._view.node
+        if self._loan is not None or (node and node.marked):
             self._loan = NodeResourcesEvent(0, 0)
             self._publish()
-        node = self._view.node
         # Figures on a node that has not opted in, and that we never marked, are somebody else's.
         has_figures = node is not None and not node.allocatable.keys().isdisjoint(BATCH_OVERLAPS)
         if was_active or (node and node.marked) or (config.opted_in and has_figures):

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from resourcereader_agent.model.objects import AgentNode
 
+# A node whose normal usage is above a low watermark recovers after this long.
+_SETTLED_SECONDS = 60
+
 
 @dataclass(frozen=True, slots=True)
 class Watermarks:
@@ -33,7 +36,10 @@ class Pressure:
         self.pressed: list[str] = []
         """The resources that have been at or over their high watermarks for long enough."""
         self.is_calm = False
-        """Every resource is at or under its low watermark."""
+        """Every resource is at or under its low watermark, or has long stayed under its high one."""
+        self.quiet_seconds = 0.0
+        """For how long there has been no pressure, without a gap in measuring."""
+        self._quiet_since: float | None = None
         self._high_since: dict[str, float] = {}
 
     def observe(self, now: float, percents: Mapping[str, int] | None, guard: Guard) -> None:
@@ -41,4 +47,8 @@ class Pressure:
         high = [resource for resource, percent in percents.items() if percent >= marks[resource].high]
         self._high_since = {resource: self._high_since.get(resource, now) for resource in high}
         self.pressed = [each for each in high if now - self._high_since[each] >= guard.hold_seconds[each]]
-        self.is_calm = bool(percents) and all(percents[each] <= marks[each].low for each in percents)
+        if self.pressed or not percents or self._quiet_since is None:
+            self._quiet_since = now
+        self.quiet_seconds = now - self._quiet_since
+        is_low = bool(percents) and all(percents[each] <= marks[each].low for each in percents)
+        self.is_calm = is_low or (not high and self.quiet_seconds >= _SETTLED_SECONDS)

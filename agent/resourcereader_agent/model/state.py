@@ -1,6 +1,6 @@
 """The agent's one state, and every move between states.
 
-    PASSIVE <-- the settings --> BLIND <-- the owners' measurement --> LENDING
+    PASSIVE <-- the settings --> BLIND <-- an obstacle to lending --> LENDING
 
 Sustained pressure leads from any of these to WITHDRAWN, on a node that has opted in. Recovery or opting out
 leads back. STANDING_DOWN is entered at start, and never left.
@@ -13,6 +13,8 @@ from resourcereader_agent.model.pressure import Guard, Pressure
 
 _TICKS_TO_TAINT = 2
 _TICKS_TO_EVICT = 3
+# The taint keeps owners off the node too, so it goes soon after the pressure.
+_TAINT_SECONDS = 20
 
 
 class State(StrEnum):
@@ -26,7 +28,7 @@ class State(StrEnum):
     """There was pressure. The first tick cuts the loan to 0, the second taints the node, and from the third
     borrowers are evicted for as long as the pressure lasts."""
     BLIND = "Blind"
-    """The owners' usage is not known, so the loan is 0. Nobody is evicted for that."""
+    """The agent cannot measure, limit or evict, so the loan is 0. Nobody is evicted for that."""
     STANDING_DOWN = "StandingDown"
     """The agent was started to undo everything that it did to the node."""
 
@@ -40,7 +42,8 @@ class StateMachine:
         """Set while the node has opted in."""
         self.pressure = Pressure()
         self._lends = False
-        self._sees_owners = False
+        self._is_able = False
+        self._has_eased = False
         self._ticks_withdrawn = 0
 
     @property
@@ -49,7 +52,7 @@ class StateMachine:
 
     @property
     def wants_taint(self) -> bool:
-        return self._ticks_withdrawn >= _TICKS_TO_TAINT
+        return self._ticks_withdrawn >= _TICKS_TO_TAINT and not self._has_eased
 
     @property
     def evicts_for(self) -> Sequence[str]:
@@ -66,12 +69,14 @@ class StateMachine:
         self.guard, self._lends = guard, lends
         self._move()
 
-    def tick(self, now: float, percents: Mapping[str, int] | None, *, sees_owners: bool) -> None:
-        self._sees_owners = sees_owners
+    def tick(self, now: float, percents: Mapping[str, int] | None, *, is_able: bool) -> None:
+        self._is_able = is_able
         if self.guard is not None:
             self.pressure.observe(now, percents, self.guard)
             withdrawn = self.pressure.pressed or (self.is_withdrawn and not self.pressure.is_calm)
             self._ticks_withdrawn = self._ticks_withdrawn + 1 if withdrawn else 0
+            eased = self._has_eased or self.pressure.quiet_seconds >= _TAINT_SECONDS
+            self._has_eased = eased and not self.pressure.pressed
         self._move()
 
     def _move(self) -> None:
@@ -82,4 +87,4 @@ class StateMachine:
         elif not self._lends:
             self.state = State.PASSIVE
         else:
-            self.state = State.LENDING if self._sees_owners else State.BLIND
+            self.state = State.LENDING if self._is_able else State.BLIND

@@ -113,12 +113,18 @@ class EventQueues:
 
     def __init__(self, admits: Callable[[str], bool] = lambda _: True) -> None:
         self.queues: dict[str, EventQueue] = {}
+        self.offered: set[str] = set()
+        """The names of all handlers, admitted or not."""
         self._admits = admits
+
+    def _note_and_admit(self, handler: str) -> bool:
+        self.offered.add(handler)
+        return self._admits(handler)
 
     def queue(self, name: str) -> EventQueue:
         """Made on first use."""
         if name not in self.queues:
-            self.queues[name] = EventQueue(name, self._admits)
+            self.queues[name] = EventQueue(name, self._note_and_admit)
         return self.queues[name]
 
     def refresh(self, config: Settings) -> None:

@@ -61,6 +61,10 @@ class QosManager:
         finally:
             self.context.executor.journal.close()
 
+    def why_no_limits(self) -> str | None:
+        """Without its journal, the executor writes nothing."""
+        return self._complain.standing.get("journal")
+
     @property
     def _may_act(self) -> bool:
         return self.context.view.settings is not None and self.context.view.node is not None

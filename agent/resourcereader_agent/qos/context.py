@@ -8,7 +8,6 @@ from typing import Protocol
 from resourcereader.apis.nodeslo.defaults import Spec
 from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.model.errors import UnavailableError
-from resourcereader.model.resources import BATCH_OVERLAPS
 from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.config.flags import QosOptions
 from resourcereader_agent.config.settings import Settings
@@ -60,7 +59,7 @@ class StrategyContext:
         evictor: Evictor,
         host: Host,
         dry_run: bool,
-        figure_is_real: Callable[[str], bool],
+        lent: Callable[[str], int | None],
         grey_controls: Mapping[str, GreyControl],
     ) -> None:
         self.strategies: dict[str, Strategy] = {}
@@ -84,7 +83,7 @@ class StrategyContext:
         self._cpu_maps = CpuMaps(host, self.clock)
         self.policies = PodPolicies(grey_controls)
         self._places = Places(sampler.cgroups, self.clock)
-        self._figure_is_real = figure_is_real
+        self.lent = lent
         view.on_pods.append(self._places.forget)
 
     @property
@@ -110,11 +109,6 @@ class StrategyContext:
     @property
     def node_takes_part(self) -> bool:
         return self.settings.qos.node_takes_part
-
-    def lent(self, name: str) -> int | None:
-        """Allocatable of a revocable resource. None if it says nothing of what the node can bear."""
-        overlapped = BATCH_OVERLAPS.get(name)
-        return self.node.allocatable.get(name) if not overlapped or self._figure_is_real(overlapped) else None
 
     def cgroups_of(self, pod: AgentPod) -> PodCgroups | None:
         return self._places.of(pod)

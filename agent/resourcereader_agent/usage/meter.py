@@ -21,6 +21,14 @@ class Meter:
         self._last: CpuTime | None = None
         self._millicores = 0
 
+    @property
+    def has_cgroup(self) -> bool:
+        return self._cgroup is not None
+
+    @property
+    def hot_cache_bytes(self) -> int:
+        return self._cgroup.hot_cache_bytes if self._cgroup else 0
+
     def read(self, now: float, clock: int) -> Usage | None:
         """None while the cgroup is missing, and on its first reading."""
         last, last_bytes, self._last = self._last, self.memory_bytes, None

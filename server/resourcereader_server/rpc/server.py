@@ -17,6 +17,7 @@ from resourcereader_clients.rpc.chain_hops import ROUTE
 from resourcereader_server.auth.token_review import TokenReviewer
 from resourcereader_server.offers.agent_reports import Publishing
 from resourcereader_server.offers.announcer import Announcer
+from resourcereader_server.offers.dead_agents import DeadAgents
 from resourcereader_server.offers.metrics import offer_metrics
 from resourcereader_server.offers.offer_book import OfferBook
 from resourcereader_server.rpc.listeners import Listener, start_listening
@@ -47,6 +48,7 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
     api = chain.feed.api if isinstance(chain.feed, ClusterFeed) else None
     reviewer = None if settings.insecure_publish else TokenReviewer(api, settings.agent_accounts)
     publishing = Publishing(chain.monitor, reviewer)
+    dead_agents = DeadAgents(chain.monitor, api) if api else None
     service = ReaderService(
         book, announcer, chain.advisor, publishing, server_id=server_id, max_streams=settings.max_streams
     )
@@ -58,6 +60,8 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
         yield family("calls_total", "Finished RPCs.", ["method", "status"], calls)
         yield family("notifications_total", "Messages sent on streams.", [], [(service.notifications,)])
         yield family("streams", "Open streams.", [], [(len(announcer),)])
+        cleared = dead_agents.cleared if dead_agents else 0
+        yield family("dead_loans_cleared_total", "Cuts of node status for a silent agent.", [], [(cleared,)])
         yield from offer_metrics(chain, book)
 
     async def drain() -> None:
@@ -66,7 +70,7 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
         publishing.close_all()
         await asyncio.gather(*(server.stop(DRAIN_SECONDS) for server in servers))
 
-    await manager.start(announcer.run(), publishing.run())
+    await manager.start(announcer.run(), publishing.run(), *([dead_agents.run()] if dead_agents else []))
     await manager.serve_status(readiness.why_not, metrics, lambda: chain.informers)
     manager.push_async_callback(drain)
     for listener in settings.listeners:

@@ -224,5 +224,18 @@ async def test_a_batch_figure_that_the_agent_forced_to_zero_evicts_nobody(tmp_pa
             shown = {name: str(units) for name, units in (on.bench.agent.writer.shown or {}).items()}
             labels = OPT_IN | {"resourcereader.io/agent": "true"}
             on.bench.set_node(node("a", {"cpu": "10", "memory": "100Gi"} | shown, labels=labels))
-        assert {BATCH_CPU: 0, BATCH_MEMORY: 0} in on.bench.all("status")
+        assert {BATCH_CPU: 2000, BATCH_MEMORY: 0} in on.bench.all("status")
         assert on.evicted == (["hog"] if cause == "a withdrawal" else [])
+
+
+@on_paused_clock
+async def test_the_allocatable_gate_goes_by_the_loan_and_not_by_the_figure_that_requests_hold_up(tmp_path):
+    gates = {"cpuAllocatableEvictThresholdPercent": 110, "allocatableEvictPriorityThreshold": 5999}
+    async with file_node(tmp_path, threshold(**gates), OPT_IN) as on:
+        on.start(running_pod("job", batch(4000), labels=OPTED), 100)
+        on.bench.set_node(node("a", {"cpu": "10", "memory": "100Gi", BATCH_CPU: "4000"}, labels=OPT_IN))
+        await rounds(40)
+        assert on.evicted == []
+        on.bench.owners_use(6000, 0)
+        await rounds(5)
+        assert on.evicted == ["job"]

@@ -201,6 +201,7 @@ async def test_an_invalid_config_is_passive_at_start_and_later_leaves_the_last_v
         await asyncio.sleep(10)
         assert (bench.lent, evicted(bench)) == ((6000, 60), [])
         bench.set_node(node("a", SIZE, labels={AGENT_LABEL: "true"}))
+        bench.view.apply_pods([(bench.view.pods["job"], None)])
         await asyncio.sleep(1)
         assert (bench.lent, bench.all("status")[-1]) == ((0, 0), None)
 
@@ -239,6 +240,9 @@ async def test_a_restart_keeps_a_withdrawal_and_opting_out_cleans_up_without_evi
         bench.done.clear()
         bench.set_node(node("a", SIZE, labels={AGENT_LABEL: "true"}, **tainted))
         await asyncio.sleep(5)
+        assert bench.all("status") == []
+        bench.view.apply_pods([(bench.view.pods["job"], None)])
+        await asyncio.sleep(1)
         assert [(kind, detail) for _, kind, detail in bench.done if kind != "publish"] == [
             ("taint", False),
             ("status", None),

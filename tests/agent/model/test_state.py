@@ -17,7 +17,7 @@ def opted_in(*, hold_seconds=0, lends=True, tainted=False):
 
 
 def tick(machine, percents, now=0):
-    machine.tick(now, percents and dict(zip(MARKS, percents, strict=True)), sees_owners=bool(percents))
+    machine.tick(now, percents and dict(zip(MARKS, percents, strict=True)), is_able=bool(percents))
     return machine.state
 
 

@@ -1,0 +1,127 @@
+"""Only what can be taken back is lent, and a shrinking loan costs no running borrower its place."""
+
+import pytest
+
+from lab.cgroups import folder_of
+from lab.lending import OPT_IN, batch, running_pod
+from lab.objects import node
+from resourcereader.model.reports import AGENT_LABEL
+from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
+from resourcereader_agent.executor.journal import FILE_NAME
+from tests.support.agent import GIB, bench_in
+from tests.support.helpers import on_paused_clock
+from tests.support.qos import file_node, rounds, seen
+
+SIZE = {"cpu": "10", "memory": "100Gi"}
+MARKED = {AGENT_LABEL: "true"}
+
+
+def shown(on):
+    return on.bench.all("status")[-1]
+
+
+@pytest.mark.parametrize("phase", ["Running", "Pending"])
+@on_paused_clock
+async def test_nothing_is_lent_while_a_running_borrowers_cgroup_cannot_be_found(tmp_path, phase):
+    async with file_node(tmp_path, labels=OPT_IN) as on:
+        job = running_pod("job", batch(500))
+        on.bench.view.apply_pods([(None, seen(job | {"status": {"phase": phase, "qosClass": "BestEffort"}}))])
+        await rounds(15)
+        if phase == "Running":
+            assert (on.bench.lent, shown(on)) == ((0, 0), {BATCH_CPU: 500, BATCH_MEMORY: 0})
+            assert "default/job cannot be found" in await on.bench.agent.why_not_ready()
+            assert on.bench.all("event").count(("a", "LendingStopped")) == 1
+            on.start(job)
+            await rounds(10)
+        assert (on.bench.lent > (0, 0), await on.bench.agent.why_not_ready()) == (True, None)
+
+
+@on_paused_clock
+async def test_nothing_is_lent_while_the_journal_cannot_be_used(tmp_path):
+    (tmp_path / FILE_NAME).write_text("garbage\n")
+    async with file_node(tmp_path, labels=OPT_IN, state_dir=tmp_path) as on:
+        await rounds(5)
+        assert on.bench.lent == (0, 0)
+        assert "is damaged" in await on.bench.agent.why_not_ready()
+
+
+@on_paused_clock
+async def test_node_status_stays_at_what_admitted_borrowers_request_and_follows_each_down(tmp_path):
+    async with file_node(tmp_path, labels=OPT_IN) as on:
+        large, small = on.start(running_pod("large", batch(4000))), on.start(running_pod("small", batch(100)))
+        intruder = running_pod("bound-by-name", batch(90_000)) | {"status": {"qosClass": "BestEffort"}}
+        on.bench.view.apply_pods([(None, seen(intruder))])
+        on.bench.owners_use(7000, 0)
+        await rounds(5)
+        figures = [shown(on)[BATCH_CPU]]
+        for job in (small, large):
+            on.stop(job)
+            await rounds(1)
+            figures.append(shown(on)[BATCH_CPU])
+        assert (figures, on.bench.lent[0]) == ([4100, 4000, 500], 500)
+
+
+@on_paused_clock
+async def test_after_opting_out_borrowers_keep_their_limits_and_their_place_until_they_end(tmp_path):
+    async with file_node(tmp_path, labels=OPT_IN) as on:
+        job = on.start(running_pod("job", batch(500, 64)))
+        await rounds(5)
+        on.bench.set_node(node("a", SIZE | batch(6000, 50_000), labels=MARKED))
+        await rounds(5)
+        assert (on.bench.lent, shown(on)) == ((0, 0), {BATCH_CPU: 500, BATCH_MEMORY: 64 << 20})
+        assert on.read(job, "memory.max") == str(64 << 20)
+        on.stop(job)
+        await rounds(2)
+        assert shown(on) is None
+
+
+@on_paused_clock
+async def test_the_taint_goes_soon_after_a_spike_and_lending_resumes_above_the_low_watermark(tmp_path):
+    async with file_node(tmp_path, labels=OPT_IN) as on:
+        large = on.start(running_pod("large", batch(100)), gib=15)
+        on.start(running_pod("survivor", batch(100)), gib=1)
+        on.bench.owners_use(0, 46)
+        await rounds(5)
+        on.stop(large)
+        await rounds(25)
+        assert (on.bench.all("taint"), on.bench.lent) == ([True, False], (0, 0))
+        await rounds(60)
+        assert (on.evicted, on.bench.lent[1] > 8) == (["large"], True)
+
+
+@pytest.mark.parametrize(("cache", "lent_gib"), [("inactive_file", 55), ("active_file", 25)])
+@on_paused_clock
+async def test_page_cache_is_lent_unless_an_owner_keeps_reading_it(tmp_path, cache, lent_gib):
+    async with file_node(tmp_path, labels=OPT_IN) as on:
+        for item in (running_pod("owner", {"cpu": "1"}), running_pod("job", batch(100))):
+            on.make(
+                folder_of(item),
+                **{"cpu.stat": "usage_usec 0\n", "memory.stat": f"anon 0\n{cache} {30 * GIB}\n"},
+            )
+            on.bench.view.apply_pods([(None, seen(item))])
+        await rounds(5)
+        assert on.bench.lent[1] == lent_gib
+
+
+@on_paused_clock
+async def test_a_borrower_may_use_the_whole_loan_and_still_goes_under_pressure(tmp_path):
+    async with file_node(tmp_path, labels=OPT_IN, oversubscription_ratio=100) as on:
+        on.bench.owners_use(1000, 20)
+        await rounds(5)
+        on.start(running_pod("job", batch(100)), *on.bench.lent)
+        await rounds(60)
+        assert (on.bench.all("taint"), on.evicted) == ([], [])
+        on.bench.owners_use(1000, 26)
+        await rounds(3)
+        assert on.evicted == ["job"]
+
+
+@on_paused_clock
+async def test_standing_down_cleans_the_node_whatever_features_are_off(tmp_path):
+    lending = node("a", SIZE | batch(6000), labels=OPT_IN | MARKED)
+    async with bench_in(
+        tmp_path, lending, stand_down=True, supported_features="-OverSubscription,*"
+    ) as bench:
+        bench.set_pod(seen(running_pod("job", batch(500))))
+        await rounds(2)
+        assert bench.all("status") == [None]
