@@ -11,6 +11,7 @@ from resourcereader import Quantity
 from resourcereader.model.selectors import Requirement, Toleration
 from resourcereader.policy.file import read_policy
 from resourcereader_agent.executor.journal import FILE_NAME
+from resourcereader_agent.executor.table import FILES
 from resourcereader_agent.plugins.built_in import built_in_factories
 from resourcereader_server.slo.last_good import LastGood
 from resourcereader_server.slo.sections import SPEC_FIELDS, parse_section
@@ -76,6 +77,11 @@ def test_the_journals_strategies_all_still_exist():
     batches = (HERE / "journal-v1.jsonl").read_text().splitlines()[1:]
     writers = {record["entry"]["strategy"] for batch in batches for record in json.loads(batch)}
     assert writers == built_in_factories().keys() - {"CPUEvict", "MemoryEvict", "OutOfScope"}
+
+
+def test_the_journal_names_only_files_that_the_release_knows():
+    """That agent refuses a journal with any other, so after a rollback it would limit nobody."""
+    assert FILES.keys() <= set((HERE / "journal-v1-file-keys.txt").read_text().splitlines())
 
 
 async def test_the_last_good_config_map_stands_in_for_broken_keys():

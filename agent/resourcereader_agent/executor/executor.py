@@ -6,6 +6,7 @@ import os
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from resourcereader.concurrency.log_once import LogOnce
@@ -16,6 +17,7 @@ from resourcereader_agent.executor.journal import Journal
 from resourcereader_agent.executor.kernel_files import KernelFiles
 from resourcereader_agent.executor.table import FILES, CgroupFile, Target
 from resourcereader_agent.executor.updates import Update
+from resourcereader_agent.host.open_file import read_if_present
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,14 @@ class _Hold:
     check_at: float = -math.inf
     leaving: bool = False
     """No longer wanted, but not restored yet."""
+    seen: tuple[str, str | None] | None = None
+    """Of a watched file: its path, and what it held just after it was last put right."""
+
+    def is_disturbed(self) -> bool:
+        try:
+            return self.seen is None or read_if_present(self.seen[0]) != self.seen[1]
+        except OSError:
+            return True
 
 
 class Executor:
@@ -79,13 +89,15 @@ class Executor:
         updates: Iterable[Update],
         *,
         direct: Collection[str] = (),
+        watched: Collection[str] = (),
         seize: bool = False,
         restore_others: bool = False,
     ) -> None:
         """One leveled batch.
 
-        A value that was lately seen in place is not read again, unless its folder is in `direct`. A file
-        that another strategy holds is passed over, unless it is seized.
+        A value that was lately seen in place is not read again, unless its folder is in `direct`. The
+        files of a `watched` folder get a cheaper look, at whether their text has changed. A file that another
+        strategy holds is passed over, unless it is seized.
         """
         self._open(create=False)
         holds, now = self._holds[strategy], self._clock()
@@ -93,7 +105,8 @@ class Executor:
         for update in updates:
             wanted.add(key := update[1:3])
             hold = holds.get(key)
-            if not hold or hold.value != update.value or now >= hold.check_at or update.folder in direct:
+            stale = not hold or hold.value != update.value or now >= hold.check_at or update.folder in direct
+            if stale or (hold and update.folder in watched and hold.is_disturbed()):
                 due.append(update)
         leaving = [Target(*key) for key in holds.keys() - wanted] if restore_others else []
         if due:
@@ -101,6 +114,9 @@ class Executor:
             due = [update for update in due if self._take(strategy, update[1:3], seize=seize)]
         if due or leaving:
             self._carry_out(strategy, due, leaving)
+        for target in (Target(each.file, each.folder) for each in due if each.folder in watched):
+            with suppress(OSError):
+                holds[target].seen = (path := self.files.path(target)), read_if_present(path)
 
     def _open(self, *, create: bool) -> None:
         if self.journal.open(create=create):

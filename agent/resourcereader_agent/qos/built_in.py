@@ -39,6 +39,10 @@ class BuiltIn:
             if cgroups := self._context.cgroups_of(pod):
                 yield pod, cgroups
 
+    def _borrowers_folders(self) -> set[str]:
+        """To watch: systemd resets a pod's files when its first container starts, and at each reload."""
+        return {cgroups.folder for pod, cgroups in self._placed_pods() if pod.is_borrower}
+
     def _planned(
         self, plan: Callable[[AgentPod, PodCgroups], Iterator[Update]], inputs: Callable[[AgentPod], object]
     ) -> list[Update]:

@@ -125,3 +125,25 @@ async def test_standing_down_cleans_the_node_whatever_features_are_off(tmp_path)
         bench.set_pod(seen(running_pod("job", batch(500))))
         await rounds(2)
         assert bench.all("status") == [None]
+
+
+@on_paused_clock
+async def test_a_borrowers_limits_are_back_within_a_round_of_being_reset_and_are_not_written_otherwise(
+    tmp_path,
+):
+    config = {"globalConfig": {"cpuQosConfig": {"enable": True}}}
+    async with file_node(tmp_path, labels=OPT_IN, config=config) as on:
+        job = on.start(running_pod("job", batch(500, 64)))
+        await rounds(4.5)
+        limited, writes = on.files(), on.context.executor.writes.total()
+        await rounds(3)
+        assert on.context.executor.writes.total() == writes
+        # As systemd does whenever it applies the pod's unit.
+        on.make(folder_of(job))
+        assert on.files() != limited
+        await rounds(1)
+        assert [on.read(job, file) for file in ("memory.max", "cpu.max", "cpu.idle")] == [
+            str(64 << 20),
+            "50000",
+            "1",
+        ]

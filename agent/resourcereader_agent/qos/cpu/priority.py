@@ -52,7 +52,10 @@ class CpuPriority(BuiltIn):
         self._seen = frozenset(self._plans)
         weights = list(self._burstable_weight())
         # The kubelet puts that weight back every minute.
-        self._writer.reconcile([*updates, *weights], direct=[each.folder for each in weights], seize=True)
+        direct = [each.folder for each in weights]
+        self._writer.reconcile(
+            [*updates, *weights], direct=direct, watched=self._borrowers_folders(), seize=True
+        )
 
     def _plan(self, pod: AgentPod, cgroups: PodCgroups) -> Iterator[Update]:
         context, owner = self._context, Owner.of(pod)

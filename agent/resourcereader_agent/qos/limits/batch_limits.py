@@ -66,7 +66,8 @@ class BatchLimits(BuiltIn):
         files = self._context.files
         group = None if files.cgroups.is_v2 else files.cgroups.group_folder("BestEffort")
         self._group_quota = files.quota(group) if group else None
-        self._writer.reconcile(self._planned(self._plan, lambda pod: pod.is_borrower and self._group_quota))
+        updates = self._planned(self._plan, lambda pod: pod.is_borrower and self._group_quota)
+        self._writer.reconcile(updates, watched=self._borrowers_folders())
 
     def _plan(self, pod: AgentPod, cgroups: PodCgroups) -> Iterator[Update]:
         if not pod.is_borrower:
