@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from random import Random
 
 from drill import settings
@@ -167,6 +167,15 @@ def squeeze_memory(stage: Stage, random: Random) -> Iterator[None]:
     yield
 
 
+@contextmanager
+def hostile_borrower(stage: Stage, random: Random) -> Iterator[None]:
+    with closing(stage.lender.start_hostile_borrower()) as hostile:
+        _expect("the hostile borrower alone to be limited", hostile.is_contained)
+        stage.lender.squeeze(random.choice(settings.SQUEEZES))
+        _expect("the hostile borrower to be deleted with short grace", hostile.is_ending_soon)
+    yield
+
+
 FAULTS: dict[str, Fault] = {
     fault.__name__.replace("_", "-"): fault
     for fault in (
@@ -185,6 +194,7 @@ FAULTS: dict[str, Fault] = {
         break_agent_config,
         break_slo_config,
         squeeze_memory,
+        hostile_borrower,
     )
 }
 # A process that is killed again and again would never show a leak.

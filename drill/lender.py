@@ -4,6 +4,7 @@ import itertools
 import threading
 from pathlib import Path
 
+from drill.hostile import HostileBorrower
 from drill.settings import LENDER, POOL_LABEL, SQUEEZE_LABEL
 from lab.cgroups import KubeletTree, folder_of
 from lab.cluster import NODES, PODS, Cluster, Object
@@ -59,6 +60,9 @@ class Lender:
             self.tend()
             self._end(next(iter(self._borrowers)))
             return self._start_borrower()
+
+    def start_hostile_borrower(self) -> HostileBorrower:
+        return HostileBorrower(self._cluster, self._tree, self.owners["burstable-owner"][0])
 
     def is_limited(self, borrower: Object) -> bool:
         """Only the agent turns a batch limit into a quota."""

@@ -29,7 +29,8 @@ _WRITE = [*_READ, "create", "patch", "delete"]
 _RIGHTS = {
     "server": {"nodes": _READ, "pods": _READ, "tokenreviews": ["create"], "nodes/status": ["patch"]},
     "controller": {"nodes": _READ} | dict.fromkeys(("nodeslos", "configmaps", "leases", "events"), _WRITE),
-    "agent": dict.fromkeys(("pods", "configmaps", "nodeslos"), _READ)
+    "agent": dict.fromkeys(("configmaps", "nodeslos"), _READ)
+    | {"pods": [*_READ, "delete"]}
     | dict.fromkeys(("nodes", "nodes/status", "pods/eviction", "events"), _WRITE),
 }
 # A list of the pods then takes about a second, so polling would catch a cache that is served half built.
