@@ -6,11 +6,10 @@ import math
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from resourcereader.kube.failures import StatusError
 from resourcereader.model.changes import Change
-from resourcereader.model.resources import MEMORY
 from resourcereader_agent.cluster.actions import Actions, EvictionRefusedError
 from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.model.eviction_rule import EvictionRule
@@ -36,7 +35,8 @@ class _Attempts:
 
     asking: bool = False
     grace_ends: float | None = None
-    refused_until: float = -math.inf
+    refused_until: dict[bool, float] = field(default_factory=dict)
+    """By urgency, or refusals for CPU could use up every turn that memory needs."""
     unsure_until: float = -math.inf
     first_blocked: float = -math.inf
     last_blocked: float = -math.inf
@@ -66,7 +66,7 @@ class Evictor:
         return pod.is_borrower and is_slow and not self._is_undecided(pod)
 
     def may_evict(self, pod: AgentPod, rule: EvictionRule | None = None) -> bool:
-        return may_be_evicted(pod, rule) and self._may_ask(pod, urgent=bool(rule and rule.resource == MEMORY))
+        return may_be_evicted(pod, rule) and self._may_ask(pod, urgent=bool(rule and rule.is_urgent))
 
     async def evict(
         self, pod: AgentPod, reason: str, *, longest_grace: int | None = None, urgent: bool = False
@@ -88,14 +88,14 @@ class Evictor:
             log.warning("could not evict %s: %s", pod.key, error)
             self.outcomes["refused"] += 1
             self._actions.record(pod, "Warning", "EvictionFailed", f"Not evicted, though {reason}: {error}")
-            attempts.refused_until = self._clock() + RETRY_REFUSED_SECONDS
+            attempts.refused_until[urgent] = self._clock() + RETRY_REFUSED_SECONDS
             return False
         except Exception as error:
             self._actions.record(pod, "Warning", "EvictionFailed", f"Perhaps not evicted: {error}")
             # It may have gone through, so nobody goes in its place until the watch has had time to tell.
             attempts.unsure_until = self._clock() + UNSURE_SECONDS
             if isinstance(error, StatusError):
-                attempts.refused_until = attempts.unsure_until + RETRY_REFUSED_SECONDS
+                attempts.refused_until[urgent] = attempts.unsure_until + RETRY_REFUSED_SECONDS
             raise
         finally:
             attempts.asking = False
@@ -124,7 +124,9 @@ class Evictor:
 
     def _may_ask(self, pod: AgentPod, *, urgent: bool) -> bool:
         attempts = self._attempts.get(pod.uid)
-        if pod.uid not in self._view.pods or (attempts and self._clock() < attempts.refused_until):
+        if pod.uid not in self._view.pods or (
+            attempts and self._clock() < attempts.refused_until.get(urgent, 0)
+        ):
             return False
         is_untouched = self._grace_left(pod) is None and not self._is_undecided(pod)
         return is_untouched or (urgent and self.lingers(pod))

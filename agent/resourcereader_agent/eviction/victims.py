@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from resourcereader.model.resources import CPU, MEMORY
 from resourcereader_agent.cluster.view import NodeView
-from resourcereader_agent.eviction.evictor import Evictor
+from resourcereader_agent.eviction.evictor import URGENT_GRACE_SECONDS, Evictor
 from resourcereader_agent.eviction.shortages import Shortage
 from resourcereader_agent.model.eviction_rule import EvictionRule, Measure
 from resourcereader_agent.model.objects import AgentPod
-from resourcereader_agent.model.roles import counts_for
+from resourcereader_agent.model.roles import counts_for, may_be_evicted
 from resourcereader_agent.usage.sampler import Sampler
 
 # Memory that is an hour from being freed will not keep the node from running out.
@@ -81,7 +81,10 @@ class Relief:
                 f"{shortage.cause}; {_shown(resource, needed)} must be freed, "
                 f"and this pod {'requests' if rule.requested else 'uses'} {_shown(resource, victim.frees)}"
             )
-            evicted |= await self._evictor.evict(victim.pod, reason, urgent=resource == MEMORY)
+            longest = URGENT_GRACE_SECONDS if resource == MEMORY else None
+            evicted |= await self._evictor.evict(
+                victim.pod, reason, longest_grace=longest, urgent=rule.is_urgent
+            )
         return evicted
 
     def _is_in_force(self, rule: EvictionRule) -> bool:
@@ -104,9 +107,8 @@ class Relief:
         resource, evictor = rule.resource, self._evictor
 
         def is_leaving(pod: AgentPod, within: float = math.inf) -> bool:
-            return evictor.is_leaving(pod, within=within) and not (
-                resource == MEMORY and evictor.lingers(pod)
-            )
+            will_be_hurried = rule.is_urgent and evictor.lingers(pod) and may_be_evicted(pod, rule)
+            return evictor.is_leaving(pod, within=within) and not will_be_hurried
 
         if rule.requested:
             return requested_under(rule, filter(is_leaving, self._view.pods.values()))

@@ -55,6 +55,7 @@ class Journal:
         self._boot = read_if_present(str(host_root / "proc/sys/kernel/random/boot_id")) or ""
         self._entries: dict[Target, Entry] = {}
         self._lock: int | None = None
+        self._has_failed = False
         self._append_room = 0
         """Bytes that may be appended before the file is written afresh."""
 
@@ -108,10 +109,18 @@ class Journal:
             if self._path is not None and self.durable:
                 self._store(self._path, _line(changes))
         except OSError as error:
-            self._append_room = 0
+            self._append_room, self._has_failed = 0, True
             if or_forget:
                 _update(self._entries, before)
             raise _unusable(self._path, error) from None
+
+    def mend(self) -> None:
+        """After a record has failed, writes the file afresh. Raises for as long as that fails too."""
+        if self._has_failed and self._path is not None:
+            try:
+                self._store(self._path, b"\n")
+            except OSError as error:
+                raise _unusable(self._path, error) from None
 
     def _store(self, path: Path, line: bytes) -> None:
         # No fsync here: the page cache outlives the process, and the values do not outlive the kernel.
@@ -128,7 +137,7 @@ class Journal:
         finally:
             with suppress(OSError):
                 fresh.unlink()
-        self._append_room = len(content) + _SLACK_BYTES
+        self._append_room, self._has_failed = len(content) + _SLACK_BYTES, False
         # On a busy disk this takes seconds, in which the agent must go on measuring.
         start_thread(lambda: _flush(path))
 

@@ -66,7 +66,10 @@ class PressureProbe:
             )
             why = f"sustained {' and '.join(machine.pressure.pressed)} pressure, withdrawing the loan"
             log.warning("%s: %s", why if machine.is_withdrawn else "recovered", figures)
-        justified = (justifies_taint(pod, time.time()) for pod in self._view.pods.values())
+        is_static = self._sampler.cgroups.is_static
+        justified = (
+            justifies_taint(pod, time.time()) and not is_static(pod) for pod in self._view.pods.values()
+        )
         self._writer.want_taint(machine.wants_taint and any(justified))
         for resource in machine.evicts_for:
             self._put(NodePressureEvent(time.time(), resource))

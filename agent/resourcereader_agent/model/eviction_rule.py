@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from resourcereader.model.resources import MEMORY
+
 
 class Measure(Enum):
     """What a rule's band is a percentage of."""
@@ -40,3 +42,8 @@ class EvictionRule:
     """Whether the loan must be withdrawn before anybody goes."""
     loan_ceiling: int | None = None
     """The percentage of capacity at which a fully used loan would set the rule off."""
+
+    @property
+    def is_urgent(self) -> bool:
+        """The node is running out of memory, which cannot be shared out as CPU can."""
+        return self.resource == MEMORY and not self.requested

@@ -56,7 +56,7 @@ class QosManager:
             await run_together(
                 *(self._run_grey_control(name, plugin) for name, plugin in grey_controls),
                 *map(self._run_strategy, self._factories),
-                self._restore_orphans(),
+                self._tend_journal(),
             )
         finally:
             self.context.executor.journal.close()
@@ -113,10 +113,11 @@ class QosManager:
                 return
             await asyncio.sleep(RETRY_SECONDS)
 
-    async def _restore_orphans(self) -> None:
-        """What an earlier run wrote for a plugin that is no longer installed."""
+    async def _tend_journal(self) -> None:
+        """Mends it, and restores what an earlier run wrote for a plugin that is no longer installed."""
         while True:
             with self._contained("journal"):
+                self.context.executor.journal.mend()
                 for name in self.context.executor.holders() if self._may_act else ():
                     if name not in self._factories:
                         self.context.writer(name).reconcile(())
@@ -126,7 +127,7 @@ class QosManager:
         try:
             return self.context.executor.holders()
         except ResourceReaderError:
-            # Reported once, by `_restore_orphans`, and not by every strategy that is off.
+            # Reported once, by `_tend_journal`, and not by every strategy that is off.
             return []
 
     @contextmanager

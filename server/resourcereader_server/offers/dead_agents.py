@@ -7,11 +7,13 @@ node. An agent that is alive, and can reach the API server, removes that label a
 import asyncio
 import logging
 import math
+from http import HTTPStatus
 
 from resourcereader.accounting.monitor import LocalMonitor
 from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.kube.client.api import ApiClient
-from resourcereader.model.errors import ResourceReaderError
+from resourcereader.kube.failures import AccessError, StatusError
+from resourcereader.model.errors import UnavailableError
 from resourcereader.model.records import NodeRecord
 from resourcereader.model.reports import SILENT_LABEL
 from resourcereader.model.resources import BATCH_OVERLAPS, quantity_of
@@ -53,7 +55,7 @@ class DeadAgents:
                     # Each write takes a moment, in which the agent may have come back.
                     if self._monitor.reports.nodes.get(node.key) is node:
                         await self._look_at(node)
-            except ResourceReaderError as error:
+            except (AccessError, UnavailableError) as error:
                 self._warn(f"the loans of silent agents stay in node status: {error}")
                 await asyncio.sleep(ANSWER_SECONDS)
 
@@ -68,10 +70,22 @@ class DeadAgents:
             await self._patch(node, {"metadata": {"labels": {SILENT_LABEL: "true"}}})
             self._asked_at[node.key] = self._clock()
         elif lowered and self._clock() >= self._labelled_since.get(node.key, math.inf) + ANSWER_SECONDS:
-            await self._patch(node, {"status": {"capacity": lowered, "allocatable": lowered}})
+            if not await self._patch(node, {"status": {"capacity": lowered, "allocatable": lowered}}):
+                self._labelled_since[node.key] = self._clock()
+                return
             self.cleared += 1
             log.warning("the agent of %s is silent, so that node no longer lends", node.key)
 
-    async def _patch(self, node: NodeRecord, patch: object) -> None:
-        await self._api.call("PATCH", f"/api/v1/nodes/{node.key}/status", patch, needs="patch nodes/status")
-        self._warn.over()
+    async def _patch(self, node: NodeRecord, patch: object) -> bool:
+        """False if this one node was refused, which must not hold up the others."""
+        try:
+            await self._api.call(
+                "PATCH", f"/api/v1/nodes/{node.key}/status", patch, needs="patch nodes/status"
+            )
+        except StatusError as error:
+            if error.code >= HTTPStatus.TOO_MANY_REQUESTS:
+                raise
+            self._warn(f"the loan of {node.key} stays in node status: {error}", node.key)
+            return False
+        self._warn.only(())
+        return True

@@ -6,12 +6,14 @@ import pytest
 
 from lab.cgroups import folder_of
 from lab.lending import OPT_IN, batch, running_pod
+from resourcereader_agent.config.flags import QosOptions
 from resourcereader_agent.usage.metric_cache import OWNERS
 from tests.support.agent import GIB
 from tests.support.helpers import on_paused_clock
 from tests.support.qos import BE, file_node, qos, rounds, seen, threshold
 
 STATIC = {"kubernetes.io/config.source": "file", "kubernetes.io/config.hash": "x"}
+CONSENT = {"koordinator.sh/eviction-enabled": "true"}
 MIRROR = "kubernetes.io/config.mirror"
 
 
@@ -51,6 +53,7 @@ async def test_a_real_static_pod_is_found_by_its_containers_and_its_mirror_is_no
         on.bench.view.apply_pods([(None, seen(mirror))])
         await rounds(6)
         assert (on.read(real, "memory.max"), on.evicted) == (str(64 << 20), [])
+        assert on.bench.all("taint") == []
 
 
 @pytest.mark.parametrize("slo", [{}, threshold()], ids=["watermark", "BEMemoryEvict"])
@@ -93,10 +96,44 @@ async def test_a_budget_delays_a_memory_eviction_and_does_not_prevent_it(tmp_pat
 
 
 @on_paused_clock
+async def test_cpu_pressure_of_its_own_making_does_not_save_a_borrower_with_a_budget(tmp_path):
+    async with file_node(tmp_path, labels=OPT_IN, cpu_pressure_seconds=1) as on:
+        on.start(running_pod("guarded", batch(100)), 9500, 10)
+        on.bench.refusing.add("guarded")
+        await rounds(8)
+        on.bench.owners_use(0, 70)
+        await rounds(40)
+        assert on.bench.all("delete") == [("guarded", 15)]
+
+
+@on_paused_clock
+async def test_a_budget_holds_where_requests_are_high_and_memory_is_not_short(tmp_path):
+    gates = {"memoryAllocatableEvictThresholdPercent": 110, "allocatableEvictPriorityThreshold": 5999}
+    async with file_node(tmp_path, threshold(**gates), OPT_IN) as on:
+        on.start(running_pod("job", batch(100, 90 << 10), labels=CONSENT), gib=1)
+        on.bench.refusing.add("job")
+        await rounds(70)
+        assert ("default/job", "EvictionFailed") in on.bench.all("event")
+        assert on.bench.all("delete") == []
+
+
+@on_paused_clock
+async def test_no_owner_goes_in_place_of_a_leaving_borrower_that_the_rule_cannot_hurry(tmp_path):
+    options = QosOptions(feature_gates={"BEMemoryEvict": False})
+    async with file_node(tmp_path, threshold(evictEnabledPriorityThreshold=7999), qos=options) as on:
+        on.start(running_pod("mid", {"cpu": "1"}, labels=CONSENT, priority=7000), gib=20)
+        job = on.start(running_pod("job", batch(100)), gib=20)
+        await rounds()
+        assert await on.context.evictor.evict(seen(job), "a plugin says so")
+        on.bench.owners_use(0, 35)
+        await rounds(10)
+        assert on.bench.all("evict") == [("job", 30)]
+
+
+@on_paused_clock
 async def test_an_owners_budget_always_holds(tmp_path):
     async with file_node(tmp_path, threshold(evictEnabledPriorityThreshold=7999), OPT_IN) as on:
-        consent = {"koordinator.sh/eviction-enabled": "true"}
-        on.start(running_pod("mid", {"cpu": "1"}, labels=consent, priority=7000), gib=80)
+        on.start(running_pod("mid", {"cpu": "1"}, labels=CONSENT, priority=7000), gib=80)
         on.bench.refusing.add("mid")
         await rounds(45)
         assert (("default/mid", "EvictionFailed") in on.bench.all("event"), on.bench.all("delete")) == (

@@ -46,6 +46,20 @@ async def test_nothing_is_lent_while_the_journal_cannot_be_used(tmp_path):
 
 
 @on_paused_clock
+async def test_nothing_is_lent_while_the_journal_cannot_be_written(tmp_path):
+    async with file_node(tmp_path, labels=OPT_IN, state_dir=tmp_path) as on:
+        (tmp_path / FILE_NAME).with_suffix(".new").mkdir()
+        job = on.start(running_pod("job", batch(100)))
+        await rounds(5)
+        assert (on.bench.lent, on.read(job, "memory.max")) == ((0, 0), "max")
+        on.stop(job)
+        await rounds()
+        (tmp_path / FILE_NAME).with_suffix(".new").rmdir()
+        await rounds(5)
+        assert on.bench.lent > (0, 0)
+
+
+@on_paused_clock
 async def test_node_status_stays_at_what_admitted_borrowers_request_and_follows_each_down(tmp_path):
     async with file_node(tmp_path, labels=OPT_IN) as on:
         large, small = on.start(running_pod("large", batch(4000))), on.start(running_pod("small", batch(100)))
