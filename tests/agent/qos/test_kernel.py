@@ -19,6 +19,7 @@ from resourcereader_agent import QosOptions
 from resourcereader_agent.cluster.actions import LoggedActions
 from resourcereader_agent.config.flags import Flags
 from resourcereader_agent.daemon.agent import Agent, AgentOptions
+from resourcereader_agent.executor.formats import PAGE_BYTES
 from resourcereader_agent.host.layout import Host
 from resourcereader_agent.model.cpu_lists import parse_cpus
 from tests.support.agent import as_node
@@ -134,7 +135,8 @@ async def test_batch_resources_become_shares_quota_and_a_memory_limit(tree, tmp_
         assert on.read(SHARES, *levels(job)) == ([79, 59, 20] if tree.is_v2 else [2048, 1536, 512])
         assert on.read(LIMIT, *levels(job)) == [384 * MIB, 256 * MIB, 128 * MIB]
         assert on.read(QUOTA, *levels(mixed)) == [None, 100_000, None]
-        assert on.read(LIMIT, *levels(mixed)) == [None, 256 * MIB, None]
+        ceiling = on.view.node.capacity["memory"] * 60 // 100 // PAGE_BYTES * PAGE_BYTES
+        assert on.read(LIMIT, *levels(mixed)) == [ceiling, 256 * MIB, None]
 
 
 async def test_a_lower_limit_passes_a_burst_and_a_container_that_are_in_its_way(tree, tmp_path):
