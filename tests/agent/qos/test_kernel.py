@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import signal
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -137,6 +138,19 @@ async def test_batch_resources_become_shares_quota_and_a_memory_limit(tree, tmp_
         assert on.read(QUOTA, *levels(mixed)) == [None, 100_000, None]
         ceiling = on.view.node.capacity["memory"] * 60 // 100 // PAGE_BYTES * PAGE_BYTES
         assert on.read(LIMIT, *levels(mixed)) == [ceiling, 256 * MIB, None]
+
+
+async def test_with_the_agent_gone_the_kernel_ends_a_borrower_that_allocates_without_end(tree, tmp_path):
+    job, owner = running_pod("job", batch(1000)), running_pod("unmarked")
+    bystander = tree.run(owner, mib=20)
+    async with agent_on(tree, tmp_path, job, restores=False) as on:
+        on.view.apply_nodes(
+            [(on.view.node, as_node(node("a", {"cpu": "100", "memory": "200Mi"}, labels=OPT_IN)))]
+        )
+        await on.shows(LIMIT, [folder_of(job)], [120 * MIB])
+    # Far past the limit, and yet harmless to the machine if the limit does not hold.
+    hog = tree.run(job, script="print('loaded', flush=True)\nheld = [b'x' * (1 << 20) for _ in range(600)]")
+    assert (hog.child.wait(120), bystander.child.poll()) == (-signal.SIGKILL, None)
 
 
 async def test_a_lower_limit_passes_a_burst_and_a_container_that_are_in_its_way(tree, tmp_path):
