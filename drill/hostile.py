@@ -2,9 +2,8 @@
 
 from lab.cgroups import KubeletTree, folder_of
 from lab.cluster import PODS, Cluster, Object
-from lab.lending import batch, create_pod, running_pod
+from lab.lending import BUDGETS, batch, create_pod, forbid_eviction, running_pod
 
-_BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
 _NAME = "hostile"
 _UNLIMITED_BYTES = 1 << 62
 
@@ -34,16 +33,7 @@ class HostileBorrower:
         )
         self._pod = create_pod(cluster, made)
         self._process = tree.run(self._pod, mib=4)
-        spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": _NAME}}}
-        self._api.call("POST", _BUDGETS, {"metadata": {"name": _NAME}, "spec": spec})
-        status = {
-            "observedGeneration": 1,
-            "disruptionsAllowed": 0,
-            "currentHealthy": 1,
-            "desiredHealthy": 1,
-            "expectedPods": 1,
-        }
-        self._api.call("PATCH", f"{_BUDGETS}/{_NAME}/status", {"status": status})
+        forbid_eviction(cluster, _NAME, app=_NAME)
 
     def is_contained(self) -> bool:
         burst = self._tree.path(
@@ -60,7 +50,7 @@ class HostileBorrower:
         self._process.kill()
         self._api.delete_pod(_NAME)
         self._tree.remove(folder_of(self._pod))
-        self._api.call("DELETE", f"{_BUDGETS}/{_NAME}")
+        self._api.call("DELETE", f"{BUDGETS}/{_NAME}")
 
     def _is_limited(self, pod: Object) -> bool:
         file = "memory.max" if self._tree.is_v2 else "memory.limit_in_bytes"

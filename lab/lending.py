@@ -9,6 +9,7 @@ from lab.objects import node, pod
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
 
 ACCOUNTS = "/api/v1/namespaces/default/serviceaccounts"
+BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
 OPT_IN = {"volcano.sh/oversubscription": "true"}
 RUNNING = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
@@ -27,6 +28,14 @@ def borrower(name: str, *, on: str = "a", **spec: object) -> Object:
 def create_pod(cluster: Cluster, made: Object) -> Object:
     cluster.api.create(made)
     return cluster.api.call("GET", f"{PODS}/{made['metadata']['name']}")
+
+
+def forbid_eviction(cluster: Cluster, name: str, *, app: str) -> None:
+    """A disruption budget that allows nothing, with the status that its controller would write."""
+    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": app}}}
+    cluster.api.call("POST", BUDGETS, {"metadata": {"name": name}, "spec": spec})
+    counts = dict.fromkeys(("observedGeneration", "currentHealthy", "desiredHealthy", "expectedPods"), 1)
+    cluster.api.call("PATCH", f"{BUDGETS}/{name}/status", {"status": counts | {"disruptionsAllowed": 0}})
 
 
 def agent_token(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lab.cluster import NODES
-from lab.lending import RUNNING, agent_token, borrower, create_pod, lending_node
+from lab.lending import RUNNING, agent_token, borrower, create_pod, forbid_eviction, lending_node
 from lab.objects import node, pod
 from lab.processes import free_port, wait_for
 from lab.proxy import Proxy
@@ -127,20 +127,7 @@ def test_memory_pressure_evicts_the_right_borrower_and_no_other_with_no_server_r
 def test_a_disruption_budget_blocks_an_eviction_and_the_next_victim_goes(cluster, start_agent, tree):
     for name, mib in (("guarded", 200), ("other", 50)):
         tree.run(create_pod(cluster, borrower(name)), mib=mib)
-    budget = {
-        "metadata": {"name": "guard"},
-        "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}},
-    }
-    path = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
-    cluster.api.call("POST", path, budget)
-    status = {
-        "observedGeneration": 1,
-        "disruptionsAllowed": 0,
-        "currentHealthy": 1,
-        "desiredHealthy": 1,
-        "expectedPods": 1,
-    }
-    cluster.api.call("PATCH", f"{path}/guard/status", {"status": status})
+    forbid_eviction(cluster, "guard", app="guarded")
     cluster.api.create(lending_node("64", "100Mi"))
     agent = start_agent(tree.host_root)
     wait_for(lambda: {("guarded", "EvictionFailed"), ("other", "Evicted")} <= events(cluster))
