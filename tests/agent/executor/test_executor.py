@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import shutil
 
 import pytest
@@ -221,3 +222,11 @@ def test_with_a_full_disk_only_files_that_are_on_record_are_written(rig):
     rig.crash()
     assert rig.restore().returncode == 0
     assert (rig["cpu.max"], rig["memory.min"]) == ("max 100000", "0")
+
+
+def test_a_journal_with_no_header_is_refused_unless_it_is_older_than_this_boot(tmp_path):
+    path = tmp_path / "journal.jsonl"
+    path.write_bytes(b"")
+    assert "is damaged" in Journal(tmp_path, tmp_path).why_unusable()
+    os.utime(path, (1, 1))
+    assert Journal(tmp_path, tmp_path).why_unusable() == ""
