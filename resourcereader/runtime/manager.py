@@ -153,8 +153,7 @@ def run_process(options: ProcessOptions, set_up: Callable[[Manager], Awaitable[o
 
 
 def _why_out_of_touch(informers: Sequence[Informer[Any]]) -> str | None:
-    limit = asyncio.get_running_loop().time() - UNREADY_AFTER_SECONDS
     for informer in informers:
-        if informer.outage and (not informer.synced or informer.outage.since < limit):
+        if informer.outage and (not informer.synced or informer.is_out_for(UNREADY_AFTER_SECONDS)):
             return f"{informer.name}: {informer.outage.cause}"
     return next((f"{each.name} have not been read yet" for each in informers if not each.synced), None)

@@ -58,13 +58,11 @@ class Watches:
         await run_together(*(informer.run() for informer in self._required), self._follow_slo())
 
     def _why_out_of_touch(self) -> str | None:
-        limit = asyncio.get_running_loop().time() - _OUT_OF_TOUCH_SECONDS
-        lost = any(each.outage and each.outage.since < limit for each in self._required)
-        return (
-            f"the API server has not answered for {_OUT_OF_TOUCH_SECONDS} s, so nobody could be evicted"
-            if lost
-            else None
-        )
+        if any(each.is_out_for(_OUT_OF_TOUCH_SECONDS) for each in self._required):
+            return (
+                f"the API server has not answered for {_OUT_OF_TOUCH_SECONDS} s, so nobody could be evicted"
+            )
+        return None
 
     async def _follow_slo(self) -> None:
         while True:

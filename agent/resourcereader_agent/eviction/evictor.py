@@ -73,12 +73,12 @@ class Evictor:
     ) -> bool:
         """After a refusal, the pod may not be evicted for a while. Raises if the outcome is unknown.
 
-        An urgent eviction has a short grace period, and in the end goes past a borrower's budget.
+        An urgent eviction can hurry a borrower that lingers, and in the end goes past a borrower's budget.
         """
         if not (may_be_evicted(pod) and self._may_ask(pod, urgent=urgent)):
             return False
-        bounds = (longest_grace, URGENT_GRACE_SECONDS if urgent else None, None if self._give_grace else 0)
-        grace = min(each for each in (pod.grace_seconds, *bounds) if each is not None)
+        longest_grace = longest_grace if self._give_grace else 0
+        grace = pod.grace_seconds if longest_grace is None else min(pod.grace_seconds, longest_grace)
         attempts = self._attempts.setdefault(pod.uid, _Attempts())
         # Set before the call, so that pressure on another resource cannot pick the same pod meanwhile.
         attempts.asking = True

@@ -106,19 +106,19 @@ class Relief:
     def _being_freed(self, rule: EvictionRule) -> int:
         resource, evictor = rule.resource, self._evictor
 
-        def is_leaving(pod: AgentPod, within: float = math.inf) -> bool:
+        def counts_as_freed(pod: AgentPod) -> bool:
             will_be_hurried = rule.is_urgent and evictor.lingers(pod) and may_be_evicted(pod, rule)
-            return evictor.is_leaving(pod, within=within) and not will_be_hurried
+            return evictor.is_leaving(pod, within=_WORTH_WAITING_SECONDS[resource]) and not will_be_hurried
 
         if rule.requested:
-            return requested_under(rule, filter(is_leaving, self._view.pods.values()))
+            return requested_under(rule, filter(evictor.is_leaving, self._view.pods.values()))
         return sum(
             max(
                 (sample.of(resource) for sample in self._sampler.cache.window(uid, _SETTLE_SECONDS)),
                 default=0,
             )
             for uid, each in self._sampler.pods.items()
-            if each.gone_at or is_leaving(each.pod, within=_WORTH_WAITING_SECONDS[resource])
+            if each.gone_at or counts_as_freed(each.pod)
         )
 
 

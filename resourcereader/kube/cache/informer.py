@@ -86,6 +86,10 @@ class Informer(Generic[T]):
     def objects(self) -> Mapping[str, T]:
         return self._objects
 
+    def is_out_for(self, seconds: float) -> bool:
+        """Whether the present outage has lasted longer than that."""
+        return self.outage is not None and self.outage.since < asyncio.get_running_loop().time() - seconds
+
     async def run(self, *, list_only: bool = False) -> None:
         """Raises only what `Retries` gives up on."""
         async with running(self._resync()):
