@@ -7,6 +7,7 @@ from lab.objects import node
 from tests.support.agent import GIB, Bench, as_pod, bench_in
 
 BEST_EFFORT = "kubepods/besteffort"
+GROUPS = ("kubepods", "kubepods/burstable", BEST_EFFORT)
 BE = {"koordinator.sh/qosClass": "BE"}
 V2_FILES = {
     "cpu.weight": "100",
@@ -39,11 +40,11 @@ def seen(item):
 class FileNode:
     """A pretend node with the files of cgroup v2, for what needs exact loads and a paused clock."""
 
-    def __init__(self, bench: Bench):
+    def __init__(self, bench: Bench, groups):
         self.bench, self.root = bench, bench.host.root
         self.context, self.set_slo = bench.agent.qos.context, bench.view.sources.set_slo
         write_files(self.root, {"sys/devices/system/cpu/online": "0-9\n"})
-        for group in ("kubepods", "kubepods/burstable", BEST_EFFORT):
+        for group in groups:
             self.make(group)
 
     def make(self, folder, **more):
@@ -84,10 +85,10 @@ class FileNode:
 
 
 @asynccontextmanager
-async def file_node(folder, slo=None, labels=None, config=None, **settings):
+async def file_node(folder, slo=None, labels=None, config=None, groups=GROUPS, **settings):
     item = node("a", {"cpu": "10", "memory": str(100 * GIB)}, labels=labels)
     async with bench_in(folder / "host", item, config, **settings) as bench:
-        made = FileNode(bench)
+        made = FileNode(bench, groups)
         made.set_slo(slo or {})
         yield made
 

@@ -1,6 +1,7 @@
 """The `agent-check` command."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from resourcereader_agent.host.cgroups import Cgroups
 from resourcereader_agent.host.kubelet import read_cpu_manager
 from resourcereader_agent.host.layout import Host
 from resourcereader_agent.host.procfs import Procfs
+from resourcereader_agent.host.reach import CHECK_THE_ROOTS, why_out_of_reach
 from resourcereader_agent.host.resctrl import NoResctrlError, read_hardware
 from resourcereader_agent.host.topology import read_topology
 from resourcereader_agent.qos.out_of_scope import NOT_BUILT
@@ -35,6 +37,7 @@ _CGROUP_FEATURES = {
     "memory watermarks": (("memory.wmark_ratio",), "Anolis' patches"),
     "QoS levels": ((table.CPU_LEVEL, table.MEMORY_LEVEL), "openEuler's patches"),
 }
+_POD_FOLDER = re.compile(r"[/-]pod[^/]+$")
 _RUNTIMES = {"cri-containerd-": "containerd", "crio-": "CRI-O", "docker-": "Docker"}
 
 
@@ -74,23 +77,17 @@ def _facts(host: Host, cgroups: Cgroups) -> dict[str, str]:
 
 def _findings(host: Host, files: KernelFiles) -> Iterator[Finding]:
     procfs, group = Procfs(host.root), files.cgroups.group_folder("BestEffort")
-    reads: dict[str, Callable[[], object]] = {
-        "lending and eviction": lambda: (procfs.cpu_time(), procfs.memory_bytes()),
-        "CPU topology": lambda: read_topology(host.root),
-        "resctrl": lambda: read_hardware(host.root),
-    }
-    for feature, read in reads.items():
-        try:
-            read()
-        except (OSError, ValueError, NoResctrlError) as error:
-            yield Finding(
-                feature, f"{error.filename}: {os_reason(error)}" if isinstance(error, OSError) else str(error)
-            )
-        else:
-            yield Finding(feature)
+    yield Finding(
+        "lending and eviction",
+        _why_unreadable(lambda: (procfs.cpu_time(), procfs.memory_bytes()))
+        or why_out_of_reach(files.cgroups, _pod_folders(files.cgroups))
+        or Journal(host.state_dir, host.root).why_unusable(),
+    )
+    yield Finding("CPU topology", _why_unreadable(lambda: read_topology(host.root)))
+    yield Finding("resctrl", _why_unreadable(lambda: read_hardware(host.root)))
     for feature, (names, needs) in _CGROUP_FEATURES.items():
         if group is None:
-            yield Finding(feature, "there is no kubepods cgroup; check --host-root and --kube-cgroup-root")
+            yield Finding(feature, f"there is no kubepods cgroup; {CHECK_THE_ROOTS}")
         else:
             yield Finding(feature, _why_unwritable(files, [Target(name, group) for name in names], needs))
     sysctls = [Target("min_free_kbytes", ""), Target("watermark_scale_factor", "")]
@@ -99,6 +96,22 @@ def _findings(host: Host, files: KernelFiles) -> Iterator[Finding]:
     yield Finding("CPU manager state", read_cpu_manager(host.kubelet_path).flaw)
     yield Finding("journal", Journal(host.state_dir, host.root).why_unusable())
     yield from (Finding(feature, NOT_BUILT) for feature in ("network QoS", "block I/O QoS"))
+
+
+def _pod_folders(cgroups: Cgroups) -> list[str]:
+    kubepods = cgroups.group_folder("Guaranteed")
+    below = cgroups.below("memory", kubepods) if kubepods else []
+    return [folder for folder in below if _POD_FOLDER.search(folder)]
+
+
+def _why_unreadable(read: Callable[[], object]) -> str:
+    try:
+        read()
+    except OSError as error:
+        return f"{error.filename}: {os_reason(error)}"
+    except (ValueError, NoResctrlError) as error:
+        return str(error)
+    return ""
 
 
 def _why_unwritable(files: KernelFiles, targets: list[Target], needs: str) -> str:

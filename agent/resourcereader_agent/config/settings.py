@@ -8,6 +8,7 @@ from resourcereader.apis.nodeslo.spec import SloSpec
 from resourcereader.documents.typed.reader import GO_JSON, read
 from resourcereader.model.errors import Warn
 from resourcereader.model.resources import CPU, MEMORY
+from resourcereader.model.text import quoted
 from resourcereader_agent.config.eviction_rules import Evictions, evictions_of
 from resourcereader_agent.config.flags import Flags
 from resourcereader_agent.config.node_annotations import (
@@ -77,7 +78,12 @@ def settings_of(node: AgentNode, sections: Sections, slo: Spec, flags: Flags, wa
         node.annotations.get("volcano.sh/oversubscription-types", "").strip()
         or lending.over_subscription_types
     )
+    lent = frozenset(filter(None, map(str.strip, types.split(","))))
+    for unknown in sorted(lent.difference(RESOURCES)):
+        warn(f"volcano.sh/oversubscription-types: {quoted(unknown)} is neither cpu nor memory")
     marks = annotated_watermarks(node, warn) or volcano.evicting_config.watermarks
+    for resource in (resource for resource, each in marks.items() if each.high > 100):
+        warn(f"the high {resource} watermark is {marks[resource].high}%, so it may never be reached")
     evictions, marks = evictions_of(
         marks, spec.resource_used_threshold_with_be, flags.qos, warn, opted_in=opted_in
     )
@@ -86,7 +92,7 @@ def settings_of(node: AgentNode, sections: Sections, slo: Spec, flags: Flags, wa
         opted_in=opted_in,
         colocation=colocation,
         lending=opted_in and lending.enable,
-        lent_resources=frozenset(map(str.strip, types.split(","))).intersection(RESOURCES),
+        lent_resources=lent.intersection(RESOURCES),
         lent_percent=flags.oversubscription_ratio,
         watermarks=marks,
         pressure_seconds={CPU: flags.cpu_pressure_seconds, MEMORY: _MEMORY_PRESSURE_SECONDS},

@@ -17,6 +17,7 @@ from resourcereader_agent.config.settings import Settings
 from resourcereader_agent.eviction.evictor import Evictor
 from resourcereader_agent.eviction.on_pressure import Eviction
 from resourcereader_agent.host.layout import Host
+from resourcereader_agent.lending.cgroup_faults import CgroupFaults
 from resourcereader_agent.lending.loan_probe import ResourcesProbe
 from resourcereader_agent.lending.node_writer import NodeWriter
 from resourcereader_agent.lending.obstacles import Obstacles
@@ -78,7 +79,10 @@ class Agent:
         self._options = options
         self._actions = actions
         self.qos = self._qos_manager(options)
-        self._obstacles = Obstacles(view, sampler, actions, self.qos.why_no_limits)
+        faults = CgroupFaults(sampler, self.qos.context.cgroups_of, dry_run=options.dry_run)
+        self._obstacles = Obstacles(
+            view, actions, faults.lasting, lambda: view.why_out_of_touch(), self.qos.why_no_limits
+        )
 
         # Probes wake in this order, so the tick that finds pressure also withdraws the loan.
         utilization, resources, pods = map(

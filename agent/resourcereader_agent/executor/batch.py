@@ -38,6 +38,7 @@ class Outcome:
     """With the cause."""
     writes: Counter[str] = field(default_factory=Counter)
     """By strategy."""
+    written: set[Target] = field(default_factory=set)
     recorded: set[Target] = field(default_factory=set)
     """Those that the journal still has."""
 
@@ -149,6 +150,7 @@ class Batch:
         with self._attempting(step.target):
             self._files.write(step.target, step.new)
             self.outcome.writes[change.strategy] += 1
+            self.outcome.written.add(step.target)
             log.info(
                 "%s%s: %s: %s %s -> %s: %s",
                 "dry run: " if self._files.dry_run else "",

@@ -5,17 +5,19 @@ import math
 import os
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
+from typing import NamedTuple
 
 from resourcereader.concurrency.log_once import LogOnce
+from resourcereader.model.errors import InputError
 from resourcereader_agent.config.flags import QosOptions
 from resourcereader_agent.executor.batch import Batch, Outcome, original_of
 from resourcereader_agent.executor.formats import Value
 from resourcereader_agent.executor.journal import Journal
 from resourcereader_agent.executor.kernel_files import KernelFiles
-from resourcereader_agent.executor.table import FILES, CgroupFile, Target
+from resourcereader_agent.executor.table import CPUSET, FILES, CgroupFile, Target
 from resourcereader_agent.executor.updates import Update
 from resourcereader_agent.host.open_file import read_if_present
 
@@ -23,6 +25,20 @@ log = logging.getLogger(__name__)
 
 
 _MISSING_SECONDS = 5
+# Systemd goes through its units one by one, so a look at the others can come too early.
+_WARY_SECONDS = 3
+
+
+class _Look(NamedTuple):
+    path: str
+    text: str | None
+
+
+def _look(path: str) -> _Look | None:
+    try:
+        return _Look(path, read_if_present(path))
+    except OSError:
+        return None
 
 
 @dataclass(slots=True)
@@ -31,14 +47,11 @@ class _Hold:
     check_at: float = -math.inf
     leaving: bool = False
     """No longer wanted, but not restored yet."""
-    seen: tuple[str, str | None] | None = None
-    """Of a watched file: its path, and what it held just after it was last put right."""
+    seen: _Look | None = None
+    """The file as it was when it was last found right."""
 
     def is_disturbed(self) -> bool:
-        try:
-            return self.seen is None or read_if_present(self.seen[0]) != self.seen[1]
-        except OSError:
-            return True
+        return self.seen is None or _look(self.seen.path) != self.seen
 
 
 class Executor:
@@ -52,6 +65,7 @@ class Executor:
         clock: Callable[[], float],
         recheck_seconds: float = QosOptions.resource_force_update_seconds,
         on_unsupported: Callable[[str, str], None] = lambda _what, _why: None,
+        inner_cgroups: Mapping[str, str] = MappingProxyType({}),
     ) -> None:
         self.files = files
         self.journal = journal
@@ -62,6 +76,8 @@ class Executor:
         self._clock = clock
         self._recheck_seconds = recheck_seconds
         self._on_unsupported = on_unsupported
+        self._inner_cgroups = inner_cgroups
+        self._wary_until = -math.inf
         self._holds: defaultdict[str, dict[tuple[str, str], _Hold]] = defaultdict(dict)
 
     def holders(self) -> list[str]:
@@ -82,6 +98,8 @@ class Executor:
         """Leaves the file as it is, for good."""
         if self._holds[strategy].pop(target, None):
             self.journal.record({target: None})
+        if inner := self._inner_cgroups.get(target.folder):
+            self.disown(strategy, Target(target.file, inner))
 
     def apply(
         self,
@@ -89,24 +107,23 @@ class Executor:
         updates: Iterable[Update],
         *,
         direct: Collection[str] = (),
-        watched: Collection[str] = (),
         seize: bool = False,
         restore_others: bool = False,
     ) -> None:
         """One leveled batch.
 
-        A value that was lately seen in place is not read again, unless its folder is in `direct`. The
-        files of a `watched` folder get a cheaper look, at whether their text has changed. A file that another
+        A value that was lately seen in place is not read again, unless its folder is in `direct`, or
+        somebody has just undone another write: systemd resets every cgroup at a reload. A file that another
         strategy holds is passed over, unless it is seized.
         """
         self._open(create=False)
         holds, now = self._holds[strategy], self._clock()
-        wanted, due = set(), []
-        for update in updates:
+        wanted, due, is_wary = set(), [], now < self._wary_until
+        for update in self._with_inner_copies(updates):
             wanted.add(key := update[1:3])
             hold = holds.get(key)
-            stale = not hold or hold.value != update.value or now >= hold.check_at or update.folder in direct
-            if stale or (hold and update.folder in watched and hold.is_disturbed()):
+            stale = not hold or hold.value != update.value or now >= hold.check_at
+            if stale or (hold and (is_wary or update.folder in direct) and hold.is_disturbed()):
                 due.append(update)
         leaving = [Target(*key) for key in holds.keys() - wanted] if restore_others else []
         if due:
@@ -114,9 +131,13 @@ class Executor:
             due = [update for update in due if self._take(strategy, update[1:3], seize=seize)]
         if due or leaving:
             self._carry_out(strategy, due, leaving)
-        for target in (Target(each.file, each.folder) for each in due if each.folder in watched):
-            with suppress(OSError):
-                holds[target].seen = (path := self.files.path(target)), read_if_present(path)
+
+    def _with_inner_copies(self, updates: Iterable[Update]) -> Iterator[Update]:
+        for update in updates:
+            yield update
+            # Whoever sets CPUs goes through all cgroups below, and knows which follow their parent.
+            if (inner := self._inner_cgroups.get(update.folder)) and update.file != CPUSET:
+                yield update._replace(folder=inner)
 
     def _open(self, *, create: bool) -> None:
         if self.journal.open(create=create):
@@ -134,6 +155,8 @@ class Executor:
 
     def _carry_out(self, strategy: str, due: Sequence[Update], leaving: Sequence[Target]) -> None:
         batch, holds = Batch(self.files, self.journal), self._holds[strategy]
+        # Taken first, so that a change just after the batch has read a file is not mistaken for our value.
+        looks = [self._first_look(Target(each.file, each.folder)) for each in due]
         for update in due:
             batch.add(strategy, update)
         for target in leaving:
@@ -141,9 +164,12 @@ class Executor:
         outcome = batch.carry_out()
         self.writes += outcome.writes
         self._report(strategy, outcome, {*leaving, *(Target(each.file, each.folder) for each in due)})
-        for update in due:
+        for update, look in zip(due, looks, strict=True):
             target = Target(update.file, update.folder)
             hold = holds[target]
+            if target in outcome.written and hold.value == update.value and hold.check_at > -math.inf:
+                self._wary_until = self._clock() + _WARY_SECONDS
+            hold.seen = None if target in outcome.written else look
             hold.value, hold.check_at = update.value, self._next_check(target, outcome)
         for target in leaving:
             del holds[target]
@@ -151,6 +177,13 @@ class Executor:
         for target in outcome.recorded | outcome.failed.keys():
             if target in self.journal.entries and not any(target in each for each in self._holds.values()):
                 holds[target] = _Hold(leaving=True)
+
+    def _first_look(self, target: Target) -> _Look | None:
+        try:
+            return _look(self.files.path(target))
+        except InputError:
+            # The batch reports it.
+            return None
 
     def _next_check(self, target: Target, outcome: Outcome) -> float:
         if target in outcome.failed:

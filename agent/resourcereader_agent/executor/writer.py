@@ -25,17 +25,10 @@ class Writer:
         self._executor.apply(self._strategy, updates)
 
     def reconcile(
-        self,
-        updates: Iterable[Update],
-        *,
-        direct: Collection[str] = (),
-        watched: Collection[str] = (),
-        seize: bool = False,
+        self, updates: Iterable[Update], *, direct: Collection[str] = (), seize: bool = False
     ) -> None:
         """A batch of all that the strategy wants. Its other files are restored."""
-        self._executor.apply(
-            self._strategy, updates, direct=direct, watched=watched, seize=seize, restore_others=True
-        )
+        self._executor.apply(self._strategy, updates, direct=direct, seize=seize, restore_others=True)
 
     def holds(self, file: str, folder: str) -> bool:
         return self._executor.holds(self._strategy, Target(file, folder))

@@ -131,6 +131,9 @@ class Cgroups:
     def container_folder(self, pod: AgentPod, name: str) -> str | None:
         return self._existing(_container_folders(pod, name, self._pod_folders(pod)))
 
+    def inner_folder(self, container_folder: str) -> str | None:
+        return self._existing(iter([f"{container_folder}/container"]))
+
     def is_static(self, pod: AgentPod) -> bool:
         """Whether it really runs under the hash that it claims."""
         return any(self._proven_static_folders(pod))
@@ -154,6 +157,13 @@ class Cgroups:
                     found += children
                     pending += children
         return found
+
+    def is_empty(self, folder: str) -> bool:
+        """Whether the kernel says that no container is in it."""
+        path = f"{self.mount_of('memory')}/{folder}"
+        if self.is_v2:
+            return "populated 0" in (read_if_present(f"{path}/cgroup.events") or "")
+        return not self.below("memory", folder) and read_if_present(f"{path}/tasks") == ""
 
     def threads(self, folder: str) -> set[int]:
         path = f"{self.mount_of('cpu')}/{folder}/{'cgroup.threads' if self.is_v2 else 'tasks'}"

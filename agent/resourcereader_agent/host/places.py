@@ -30,6 +30,8 @@ class Places:
     """Searches again when a pod changes, and now and then while one of its cgroups is missing."""
 
     def __init__(self, cgroups: Cgroups, clock: Callable[[], float]) -> None:
+        self.inner_cgroups: dict[str, str] = {}
+        """By a container's folder: the one below it in which crun runs it, with a copy of its limits."""
         self._cgroups = cgroups
         self._clock = clock
         self._found: dict[str, _Found] = {}
@@ -37,13 +39,22 @@ class Places:
     def of(self, pod: AgentPod) -> PodCgroups | None:
         found = self._found.get(pod.uid)
         if not found or found.pod is not pod or (found.search_at and self._clock() >= found.search_at):
+            self._drop(pod.uid)
             found = self._found[pod.uid] = self._search(pod)
+            for folder in found.cgroups.containers.values() if found.cgroups else ():
+                if inner := self._cgroups.inner_folder(folder):
+                    self.inner_cgroups[folder] = inner
         return found.cgroups
 
     def forget(self, changes: Sequence[Change[AgentPod]]) -> None:
         for old, new in changes:
             if old is not None and new is None:
-                self._found.pop(old.uid, None)
+                self._drop(old.uid)
+
+    def _drop(self, uid: str) -> None:
+        found = self._found.pop(uid, None)
+        for folder in found.cgroups.containers.values() if found and found.cgroups else ():
+            self.inner_cgroups.pop(folder, None)
 
     def _search(self, pod: AgentPod) -> _Found:
         again = self._clock() + _SEARCH_SECONDS
@@ -59,6 +70,7 @@ class Places:
         if not self._cgroups.is_v2:
             return False
         with suppress(OSError, ValueError):
-            members = read_if_present(f"{self._cgroups.mount_of('cpu')}/{folder}/cgroup.procs") or ""
+            own = self._cgroups.inner_folder(folder) or folder
+            members = read_if_present(f"{self._cgroups.mount_of('cpu')}/{own}/cgroup.procs") or ""
             return str(os.getpid()) in members.split()
         return False

@@ -81,6 +81,7 @@ class AgentPod:
     containers: tuple[AgentContainer, ...] = ()
     phase: str = ""
     resizing: bool = False
+    has_running_container: bool = False
 
     @property
     def key(self) -> str:
@@ -159,6 +160,7 @@ def agent_pod(raw: bytes) -> AgentPod:
         ),
         phase=pod.status.phase,
         resizing="PodResizeInProgress" in conditions or status.get("resize") == "InProgress",
+        has_running_container=any("running" in each.get("state", {}) for each in containers),
     )
 
 

@@ -1,6 +1,6 @@
 """What the agent's own strategies have in common."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
 
 from resourcereader_agent.config.flags import QosOptions
@@ -21,6 +21,7 @@ class BuiltIn:
     def __init__(self, _: QosOptions, context: StrategyContext) -> None:
         self._context = context
         self._writer = context.writer(self.name)
+        self._borrowers_folders: set[str] = set()
         self._plans: dict[str, tuple[object, float, list[Update]]] = {}
 
     @property
@@ -39,16 +40,20 @@ class BuiltIn:
             if cgroups := self._context.cgroups_of(pod):
                 yield pod, cgroups
 
-    def _borrowers_folders(self) -> set[str]:
-        """To watch: systemd resets a pod's files when its first container starts, and at each reload."""
-        return {cgroups.folder for pod, cgroups in self._placed_pods() if pod.is_borrower}
+    def _reconcile(self, updates: Sequence[Update], *, seize: bool = False) -> None:
+        """Looks at borrowers' and groups' files in every round, as systemd and the kubelet reset them."""
+        groups = {each.folder for each in updates if each.owner.kind == "group"}
+        self._writer.reconcile(updates, direct=self._borrowers_folders | groups, seize=seize)
 
     def _planned(
         self, plan: Callable[[AgentPod, PodCgroups], Iterator[Update]], inputs: Callable[[AgentPod], object]
     ) -> list[Update]:
         """Every pod's updates. A pod's are planned again if it, the node, the settings or `inputs` change."""
         now, shared, plans = self._context.clock(), (self._context.settings, self._context.node), {}
+        self._borrowers_folders = set()
         for pod, cgroups in self._placed_pods():
+            if pod.is_borrower:
+                self._borrowers_folders.update((cgroups.folder, *cgroups.containers.values()))
             key, kept = (pod, cgroups, shared, inputs(pod)), self._plans.get(pod.uid)
             fresh = kept and kept[0] == key and now < kept[1]
             plans[pod.uid] = kept if kept and fresh else (key, now + _PLAN_SECONDS, list(plan(pod, cgroups)))

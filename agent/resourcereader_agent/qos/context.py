@@ -73,16 +73,17 @@ class StrategyContext:
         self.view, self.sampler, self.machine, self.host = view, sampler, machine, host
         self.relief = Relief(view, sampler, evictor)
         self.files = KernelFiles(host.root, sampler.cgroups, dry_run=dry_run)
+        self._places = Places(sampler.cgroups, self.clock)
         self.executor = Executor(
             self.files,
             Journal(None if dry_run else host.state_dir, host.root),
             clock=self.clock,
             recheck_seconds=options.resource_force_update_seconds,
             on_unsupported=self.report_unsupported,
+            inner_cgroups=self._places.inner_cgroups,
         )
         self._cpu_maps = CpuMaps(host, self.clock)
         self.policies = PodPolicies(grey_controls)
-        self._places = Places(sampler.cgroups, self.clock)
         self.lent = lent
         view.on_pods.append(self._places.forget)
 
@@ -112,6 +113,12 @@ class StrategyContext:
 
     def cgroups_of(self, pod: AgentPod) -> PodCgroups | None:
         return self._places.of(pod)
+
+    def throttled_periods(self, container_folder: str) -> int | None:
+        """Under crun, either of a container's two quotas can be the one that runs out."""
+        folders = filter(None, (container_folder, self._places.inner_cgroups.get(container_folder)))
+        counts = [count for count in map(self.files.cgroups.throttled_periods, folders) if count is not None]
+        return sum(counts) if counts else None
 
     def cpu_map_for(self, folder: str) -> CpuMap:
         parent = self.files.cgroups.effective_cpus(folder.rpartition("/")[0])

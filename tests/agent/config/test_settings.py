@@ -226,3 +226,18 @@ def test_borrowers_are_marked_in_either_convention_or_ask_for_batch_resources():
 )
 def test_the_first_mention_of_a_feature_decides(features, admitted):
     assert Flags(supported_features=features).supports("B") is admitted
+
+
+@pytest.mark.parametrize(
+    ("annotation", "value", "complaint"),
+    [
+        ("oversubscription-types", "cpu, memroy", "'memroy' is neither cpu nor memory"),
+        ("evicting-memory-high-watermark", "600", "the high memory watermark is 600%"),
+    ],
+)
+def test_a_slip_in_a_nodes_annotation_gets_a_warning(annotation, value, complaint):
+    item, warnings = node(labels=OPT_IN), []
+    item["metadata"]["annotations"] = {f"volcano.sh/{annotation}": value}
+    sections = sections_for("{}", OPT_IN, warnings.append)
+    settings_of(as_node(item), sections, AGENT_DEFAULTS, Flags(), warnings.append)
+    assert [complaint in each for each in warnings] == [True]

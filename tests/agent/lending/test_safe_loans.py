@@ -141,23 +141,41 @@ async def test_standing_down_cleans_the_node_whatever_features_are_off(tmp_path)
         assert bench.all("status") == [None]
 
 
+def with_running_container(item):
+    item["status"]["containerStatuses"][0]["state"] = {"running": {}}
+    return item
+
+
+@pytest.mark.parametrize(
+    ("resources", "complaint"),
+    [(batch(100), "default/outside runs outside its cgroup"), ({}, "containers run outside their pods'")],
+)
 @on_paused_clock
-async def test_a_borrowers_limits_are_back_within_a_round_of_being_reset_and_are_not_written_otherwise(
-    tmp_path,
-):
-    config = {"globalConfig": {"cpuQosConfig": {"enable": True}}}
-    async with file_node(tmp_path, labels=OPT_IN, config=config) as on:
-        job = on.start(running_pod("job", batch(500, 64)))
-        await rounds(4.5)
-        limited, writes = on.files(), on.context.executor.writes.total()
-        await rounds(3)
-        assert on.context.executor.writes.total() == writes
-        # As systemd does whenever it applies the pod's unit.
-        on.make(folder_of(job))
-        assert on.files() != limited
-        await rounds(1)
-        assert [on.read(job, file) for file in ("memory.max", "cpu.max", "cpu.idle")] == [
-            str(64 << 20),
-            "50000",
-            "1",
-        ]
+async def test_nothing_is_lent_while_containers_run_outside_their_pods(tmp_path, resources, complaint):
+    async with file_node(tmp_path, labels=OPT_IN) as on:
+        item = with_running_container(running_pod("outside", resources))
+        on.start(item, files={"cgroup.events": "populated 0\nfrozen 0\n"})
+        await rounds(15)
+        assert on.bench.lent == (0, 0)
+        assert complaint in await on.bench.agent.why_not_ready()
+        on.path(item, "cgroup.events").write_text("populated 1\nfrozen 0\n")
+        await rounds(5)
+        assert on.bench.lent > (0, 0)
+
+
+@on_paused_clock
+async def test_a_borrower_between_two_runs_of_its_container_stops_no_lending(tmp_path):
+    async with file_node(tmp_path, labels=OPT_IN) as on:
+        on.start(running_pod("crashing", batch(100)), files={"cgroup.events": "populated 0\n"})
+        await rounds(15)
+        assert on.bench.lent > (0, 0)
+
+
+@on_paused_clock
+async def test_nothing_is_lent_where_pods_run_and_no_kubepods_cgroup_is_found(tmp_path):
+    async with bench_in(tmp_path) as bench:
+        bench.view.apply_pods([(None, seen(running_pod("owner")))])
+        await rounds(15)
+        assert bench.lent == (0, 0)
+        assert "there is no kubepods cgroup" in await bench.agent.why_not_ready()
+        assert ("a", "LendingStopped") in bench.all("event")

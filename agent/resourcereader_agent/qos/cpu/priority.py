@@ -2,10 +2,11 @@
 
 The scheduler ranks two tasks where their cgroups' paths part. So each borrower's pod is made idle, which
 settles it among its siblings and makes its CPUs count as free for a waking owner. Above it, `besteffort` has
-the least weight already, and `burstable` is given only its owners' weight. Neither of the two is made idle,
-since the kubelet's own writes to it would then fail.
+the least weight already, and `burstable` is given only its owners' weight. On cgroup v2 the least weight is
+five times v1's, so there `besteffort` is made idle too, where the kubelet's writes to it still succeed.
 """
 
+import math
 from collections.abc import Iterator
 
 from resourcereader.apis.nodeslo.classes import CpuQos
@@ -19,6 +20,9 @@ from resourcereader_agent.model.objects import AgentPod
 from resourcereader_agent.qos.built_in import BuiltIn
 from resourcereader_agent.qos.context import StrategyContext
 from resourcereader_agent.qos.limits.allowance import shares_for
+
+# The kubelet sets the weights of the class groups every minute.
+_KUBELET_PASS_SECONDS = 75
 
 
 def class_priority(owner: Owner, folder: str, cpu: CpuQos, *, yields: bool) -> Iterator[Update]:
@@ -42,6 +46,7 @@ class CpuPriority(BuiltIn):
 
     name = "GroupIdentity"
     _seen: frozenset[str] = frozenset()
+    _trial_seconds: float = _KUBELET_PASS_SECONDS
 
     @property
     def enabled(self) -> bool:
@@ -50,12 +55,7 @@ class CpuPriority(BuiltIn):
     async def run(self) -> None:
         updates = self._planned(self._plan, lambda pod: pod.uid in self._seen)
         self._seen = frozenset(self._plans)
-        weights = list(self._burstable_weight())
-        # The kubelet puts that weight back every minute.
-        direct = [each.folder for each in weights]
-        self._writer.reconcile(
-            [*updates, *weights], direct=direct, watched=self._borrowers_folders(), seize=True
-        )
+        self._reconcile([*updates, *self._burstable_weight(), *self._idle_best_effort()], seize=True)
 
     def _plan(self, pod: AgentPod, cgroups: PodCgroups) -> Iterator[Update]:
         context, owner = self._context, Owner.of(pod)
@@ -83,6 +83,26 @@ class CpuPriority(BuiltIn):
             shares = shares_for(sum(pod.requests.get(CPU, 0) for pod in pods if not pod.is_borrower))
             yield Update(
                 Owner("group", "burstable"), SHARES, folder, shares, "borrowers' requests carry no weight"
+            )
+
+    def _idle_best_effort(self) -> Iterator[Update]:
+        """The kubelet cannot weigh an idle group, unless systemd first clears that, as 252 and later do.
+
+        Its version cannot be read from here, so the group stays idle only once that has been seen.
+        """
+        files, pods = self._context.files, self._context.pods.values()
+        inside = [self._gives_way(pod) for pod in pods if pod.qos_class == "BestEffort"]
+        folder = files.cgroups.group_folder("BestEffort") if inside and all(inside) else None
+        if not (folder and folder.endswith(".slice") and files.cgroups.is_v2):
+            return
+        if self._writer.holds(IDLE, folder) and files.read(Target(IDLE, folder)) == "0":
+            self._trial_seconds = math.inf
+        self._trial_seconds -= self.interval
+        if self._trial_seconds > 0:
+            yield from _giving_way(Owner("group", "besteffort"), folder)
+        else:
+            self._context.report_unsupported(
+                "an idle besteffort group", "it needs systemd 252 and Linux 5.15"
             )
 
 

@@ -75,7 +75,7 @@ class QuotaScaling:
         return (base, scaled(current, step, base=base, percent=percent)) if base and current else (0, 0)
 
     def _was_throttled(self, folder: str, history: _History) -> bool:
-        before, now = history.throttled_periods, self._context.files.cgroups.throttled_periods(folder)
+        before, now = history.throttled_periods, self._context.throttled_periods(folder)
         history.throttled_periods = now
         return before is not None and now is not None and now > before
 

@@ -9,6 +9,7 @@ from resourcereader.model.resources import (
     BATCH_CPU,
     BATCH_MEMORY,
     BATCH_OVERLAPS,
+    CPU,
     MEMORY,
     Amounts,
     scheduler_units,
@@ -66,8 +67,7 @@ class BatchLimits(BuiltIn):
         files = self._context.files
         group = None if files.cgroups.is_v2 else files.cgroups.group_folder("BestEffort")
         self._group_quota = files.quota(group) if group else None
-        updates = self._planned(self._plan, lambda pod: pod.is_borrower and self._group_quota)
-        self._writer.reconcile(updates, watched=self._borrowers_folders())
+        self._reconcile(self._planned(self._plan, lambda pod: pod.is_borrower and self._group_quota))
 
     def _plan(self, pod: AgentPod, cgroups: PodCgroups) -> Iterator[Update]:
         if not pod.is_borrower:
@@ -82,7 +82,11 @@ class BatchLimits(BuiltIn):
         yield from self._updates(pod, "", cgroups.folder, of_pod)
         for each in counted:
             if folder := cgroups.containers.get(each.name):
-                yield from self._updates(pod, each.name, folder, allowance([each]))
+                allowed = allowance([each])
+                # Runtimes differ in how they turn shares into weights, so no sibling keeps the runtime's.
+                if of_pod.cpu_request is not None and allowed.cpu_request is None:
+                    allowed = allowed._replace(cpu_request=each.requests.get(CPU))
+                yield from self._updates(pod, each.name, folder, allowed)
 
     def _under_ceiling(self, limit: int | None, folder: str) -> int | None:
         """None where the kubelet has already set a lower one."""
@@ -93,7 +97,7 @@ class BatchLimits(BuiltIn):
     def _updates(self, pod: AgentPod, container: str, folder: str, allowed: Allowance) -> Iterator[Update]:
         owner = Owner.of(pod, container)
         if allowed.cpu_request is not None:
-            reason = f"it requests {allowed.cpu_request}m of batch CPU"
+            reason = f"it requests {allowed.cpu_request}m of CPU"
             yield Update(owner, SHARES, folder, shares_for(allowed.cpu_request), reason)
         if allowed.cpu_limit is not None:
             ratio = self._context.settings.cpu_normalization

@@ -53,7 +53,7 @@ class MemoryProtection(BuiltIn):
         pods = self._context.pods.values() if self._qos.memory_by_class else ()
         self._own_policies = {pod.uid: self._context.policies.of(MEMORY_QOS_POLICY, pod) for pod in pods}
         updates = self._planned(self._plan, lambda pod: self._own_policies.get(pod.uid))
-        self._writer.reconcile([*self._of_groups(updates), *updates])
+        self._reconcile([*self._of_groups(updates), *updates])
 
     def _plan(self, pod: AgentPod, cgroups: PodCgroups) -> Iterator[Update]:
         if pod.is_borrower and self._qos.memory_levels:

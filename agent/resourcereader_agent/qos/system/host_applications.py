@@ -47,7 +47,7 @@ class HostApplications(BuiltIn):
 
     async def run(self) -> None:
         applications = host_applications(self._context)
-        self._writer.reconcile([update for each in applications for update in self._updates(each)])
+        self._reconcile([update for each in applications for update in self._updates(each)])
 
     def _updates(self, application: HostApplication) -> Iterator[Update]:
         context, owner, folder = self._context, Owner("group", application.name), application.folder
