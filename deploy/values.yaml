@@ -40,7 +40,7 @@ agent:
   stateDir: /var/lib/resourcereader
   # Mounted read-only, for cpu_manager_state. Make it "" if no node has a static CPU manager.
   kubeletDir: /var/lib/kubelet
-  # Its folders with secrets and sockets, which are covered up. Each must exist on every node.
+  # Its folders with secrets and sockets, which are covered up. One that is missing is made, empty.
   kubeletHidden: [pods, pki, plugins, plugins_registry, pod-resources, device-plugins]
   resctrl: false               # mounts /sys/fs/resctrl, and uses the host's PID namespace
   # Mounted writable for system-config. /proc/sys/vm serves the mainline fields. The others take /sys/kernel/mm,

@@ -111,10 +111,10 @@ affinity:
             - {key: liqo.io/type, operator: NotIn, values: [virtual-node]}
 {{- end }}
 
-{{- define "resourcereader.container" -}}
+{{/* It ends in the security context, so that a caller can add to that. */}}
+{{- define "resourcereader.image" -}}
 {{- $root := index . 0 -}}
 {{- $tag := $root.Values.image.tag | default $root.Chart.AppVersion -}}
-name: {{ index . 1 }}
 image: {{ printf "%s:%v" $root.Values.image.repository (kindIs "string" $tag | ternary $tag (int64 $tag)) | quote }}
 imagePullPolicy: {{ $root.Values.image.pullPolicy }}
 resources: {{ toJson (index . 2).resources }}
@@ -122,6 +122,11 @@ securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
+{{- end }}
+
+{{- define "resourcereader.container" -}}
+name: {{ index . 1 }}
+{{ include "resourcereader.image" . }}
 startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 60}
 livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 5, failureThreshold: 6}
 readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeoutSeconds: 5}

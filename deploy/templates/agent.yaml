@@ -11,6 +11,7 @@
 {{- $writable = append $writable "/sys/fs/resctrl" }}
 {{- end }}
 {{- $paths := concat $writable $readOnly (compact (list $agent.kubeletDir)) }}
+{{- $hidden := empty $agent.kubeletDir | ternary (list) $agent.kubeletHidden }}
 {{- include "resourcereader.account" (list . "agent") }}
 {{- include "resourcereader.grant" (list . "resourcereader-agent" "" "" (include "resourcereader.agentRules" .)) }}
 {{- include "resourcereader.grant" (list . "resourcereader-agent" "" .Release.Namespace (include "resourcereader.agentConfigRules" .)) }}
@@ -39,6 +40,20 @@ spec:
         {{- with $agent.seLinuxOptions }}
         seLinuxOptions: {{ toJson . }}
         {{- end }}
+      {{- with $hidden }}
+      # A folder can be covered only if it exists, and k3s has no `pki`. The kubelet makes those that a
+      # container mounts, so this one mounts them and exits, as a user who cannot read their secrets.
+      initContainers:
+        - name: folders
+          {{- include "resourcereader.image" $self | nindent 10 }}
+            runAsUser: 65532
+            runAsGroup: 65532
+          command: [python3, -S, -c, ""]
+          volumeMounts:
+            {{- range $index, $_ := . }}
+            - {name: hidden-{{ $index }}, mountPath: /hidden/{{ $index }}, readOnly: true}
+            {{- end }}
+      {{- end }}
       containers:
         - {{ include "resourcereader.container" $self | indent 10 | trim }}
           args:
@@ -80,7 +95,7 @@ spec:
               mountPropagation: HostToContainer
               {{- end }}
             {{- end }}
-            {{- range empty $agent.kubeletDir | ternary (list) $agent.kubeletHidden }}
+            {{- range $hidden }}
             - {name: cover, mountPath: {{ printf "/host%s/%s" $agent.kubeletDir . | quote }}, readOnly: true}
             {{- end }}
       volumes:
@@ -95,6 +110,10 @@ spec:
         {{- end }}
         {{- range $index, $path := $paths }}
         - {name: host-{{ $index }}, hostPath: {path: {{ quote $path }}}}
+        {{- end }}
+        {{- range $index, $name := $hidden }}
+        - name: hidden-{{ $index }}
+          hostPath: {path: {{ printf "%s/%s" $agent.kubeletDir $name | quote }}, type: DirectoryOrCreate}
         {{- end }}
 {{- with $agent.config }}
 ---

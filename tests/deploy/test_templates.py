@@ -107,6 +107,17 @@ def test_only_the_agent_is_root_or_reaches_the_host_and_it_writes_only_cgroups_a
         assert writable == (["/state", "/host/sys/fs/cgroup"] if name == "agent" else [])
 
 
+def test_the_folders_to_cover_are_made_by_a_container_that_cannot_read_them(helm):
+    spec = pod_specs(helm.rendered({"agent": {"kubeletDir": "/k", "kubeletHidden": ["pki"]}}))["agent"]
+    ((first,), (agent,)) = spec["initContainers"], spec["containers"]
+    (made,) = (each for each in spec["volumes"] if each.get("hostPath", {}).get("path") == "/k/pki")
+    assert made["hostPath"]["type"] == "DirectoryOrCreate"
+    assert [(each["name"], each["readOnly"]) for each in first["volumeMounts"]] == [(made["name"], True)]
+    assert first["securityContext"] == agent["securityContext"] | {"runAsUser": 65532, "runAsGroup": 65532}
+    assert made["name"] not in {each["name"] for each in agent["volumeMounts"]}
+    assert "initContainers" not in pod_specs(helm.rendered({"agent": {"kubeletDir": ""}}))["agent"]
+
+
 def test_with_everything_on_each_flag_exists_and_each_file_is_in_a_volume(helm):
     for spec in pod_specs(helm.rendered(EVERYTHING)).values():
         (container,) = spec["containers"]
