@@ -21,6 +21,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Nodes whose agent a server does not hear from: {{ $value }}"
+      - alert: ResourceReaderAgentCannotAct
+        expr: resourcereader_agent_state{state="Blind"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot measure, limit or evict, and so lends nothing"
       - alert: ResourceReaderEvictionStorm
         expr: sum(increase(resourcereader_agent_evictions_total{outcome="evicted"}[10m])) > 20
         labels: {severity: warning}

@@ -9,6 +9,8 @@ tests:
       - {series: 'resourcereader_informer_stale_seconds{instance="b", resource="pods"}', values: 0 70 0 0 30 0 0}
       - {series: 'resourcereader_agents{instance="a", state="silent"}', values: 0 3 3 0 2x20}
       - {series: 'resourcereader_agents{instance="a", state="lending"}', values: 9x24}
+      - {series: 'resourcereader_agent_state{instance="a", state="Blind"}', values: 1 1 0 1x20}
+      - {series: 'resourcereader_agent_state{instance="b", state="Withdrawn"}', values: 1x24}
       - {series: 'resourcereader_agent_evictions_total{instance="a", outcome="evicted"}', values: 0+1x10 12+2x12}
       - {series: 'resourcereader_agent_evictions_total{instance="b", outcome="evicted"}', values: 0x10 1+1x12}
       - {series: 'resourcereader_agent_evictions_total{instance="b", outcome="refused"}', values: 0+9x24}
@@ -37,6 +39,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "Nodes whose agent a server does not hear from: 2"}
+      - {alertname: ResourceReaderAgentCannotAct, eval_time: 6m}
+      - alertname: ResourceReaderAgentCannotAct
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, state: Blind}
+            exp_annotations: {summary: "a cannot measure, limit or evict, and so lends nothing"}
       - {alertname: ResourceReaderEvictionStorm, eval_time: 10m}
       - alertname: ResourceReaderEvictionStorm
         eval_time: 20m
