@@ -13,7 +13,8 @@ from random import Random
 import click
 
 from drill.churn import Churn
-from drill.faults import FAULTS, FIRST_ROUND_ONLY, NoEffectError
+from drill.expecting import NoEffectError
+from drill.faults import FAULTS, FIRST_ROUND_ONLY
 from drill.invariants import Invariants
 from drill.recovery import NotRecoveredError, Recovery
 from drill.stage import Stage

@@ -2,19 +2,17 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from random import Random
 
 from drill import settings
+from drill.expecting import expect
+from drill.hostile_faults import hostile_borrower, hostile_cpu_hog, hostile_in_hiding, hostile_left_alone
 from drill.lender import BORROWERS
 from drill.stage import AGENT, SERVERS, STATE_BYTES, Stage
 from lab.processes import wait_for
 
 Fault = Callable[[Stage, Random], AbstractContextManager[None]]
-
-
-class NoEffectError(Exception):
-    """The fault did not show where it should have, so the drill would have proved nothing."""
 
 
 @contextmanager
@@ -30,7 +28,7 @@ def kill_etcd(stage: Stage, random: Random) -> Iterator[None]:
     stage.cluster.etcd.kill()
     _last_a_while(random)
     stage.cluster.start_etcd()
-    _expect("the API server to find etcd again", lambda: stage.api.send("GET", "/readyz").ok)
+    expect("the API server to find etcd again", lambda: stage.api.send("GET", "/readyz").ok)
     yield
 
 
@@ -73,7 +71,7 @@ def compact_history(stage: Stage, random: Random) -> Iterator[None]:
         stage.api.kill()
         stage.api.start()
     yield
-    _expect(
+    expect(
         "a watch of each process to meet 410",
         lambda: all(stage.daemons[name].output.count("answered 410") > seen for name, seen in before.items()),
     )
@@ -101,7 +99,7 @@ def rotate_tokens(stage: Stage, random: Random) -> Iterator[None]:
     for path, _ in old:
         stage.api.call("DELETE", path)
     # The API server remembers a good token for ten seconds, and checks none on an open stream.
-    _expect("the old tokens to be refused", lambda: all(_is_refused(stage, token) for _, token in old))
+    expect("the old tokens to be refused", lambda: all(_is_refused(stage, token) for _, token in old))
     for proxy in stage.proxies:
         proxy.cut()
     yield
@@ -128,7 +126,7 @@ def fill_state_folder(stage: Stage, random: Random) -> Iterator[None]:
     try:
         with suppress(OSError):
             filler.write_bytes(bytes(STATE_BYTES))
-        _expect("the agent to find its disk full", journal_is_stuck)
+        expect("the agent to find its disk full", journal_is_stuck)
         _last_a_while(random)
     finally:
         filler.unlink()
@@ -167,15 +165,6 @@ def squeeze_memory(stage: Stage, random: Random) -> Iterator[None]:
     yield
 
 
-@contextmanager
-def hostile_borrower(stage: Stage, random: Random) -> Iterator[None]:
-    with closing(stage.lender.start_hostile_borrower()) as hostile:
-        _expect("the hostile borrower alone to be limited", hostile.is_contained)
-        stage.lender.squeeze(random.choice(settings.SQUEEZES))
-        _expect("the hostile borrower to be deleted with short grace", hostile.is_ending_soon)
-    yield
-
-
 FAULTS: dict[str, Fault] = {
     fault.__name__.replace("_", "-"): fault
     for fault in (
@@ -195,10 +184,13 @@ FAULTS: dict[str, Fault] = {
         break_slo_config,
         squeeze_memory,
         hostile_borrower,
+        hostile_cpu_hog,
+        hostile_in_hiding,
+        hostile_left_alone,
     )
 }
 # A process that is killed again and again would never show a leak.
-FIRST_ROUND_ONLY = {"kill-agent", "kill-leader"}
+FIRST_ROUND_ONLY = {"kill-agent", "kill-leader", "hostile-left-alone"}
 
 
 @contextmanager
@@ -212,11 +204,11 @@ def _broken(
 
     put(bad)
     try:
-        _expect(f"{bad!r} to be refused", lambda: all_say(0))
+        expect(f"{bad!r} to be refused", lambda: all_say(0))
         yield
     finally:
         put(good)
-    _expect("the mended version to be accepted", lambda: all_say(1))
+    expect("the mended version to be accepted", lambda: all_say(1))
 
 
 def _evict_by(stage: Stage, how: str) -> None:
@@ -229,7 +221,7 @@ def _evict_by(stage: Stage, how: str) -> None:
         lender.tend()
         return lender.evicted >= enough
 
-    _expect(f"borrowers to be evicted by the {how}", all_gone)
+    expect(f"borrowers to be evicted by the {how}", all_gone)
 
 
 @contextmanager
@@ -251,10 +243,3 @@ def _is_refused(stage: Stage, token: str) -> bool:
 
 def _last_a_while(random: Random) -> None:
     time.sleep(random.uniform(1, 5))
-
-
-def _expect(what: str, check: Callable[[], object]) -> None:
-    try:
-        wait_for(check, seconds=60, pause=0.4)
-    except TimeoutError:
-        raise NoEffectError(f"waited in vain for {what}") from None

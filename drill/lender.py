@@ -4,12 +4,15 @@ import itertools
 import threading
 from pathlib import Path
 
+from kubernetes.utils import parse_quantity
+
 from drill.hostile import HostileBorrower
 from drill.settings import LENDER, POOL_LABEL, SQUEEZE_LABEL
 from lab.cgroups import KubeletTree, folder_of
 from lab.cluster import NODES, PODS, Cluster, Object
-from lab.lending import batch, create_pod, lending_node, running_pod
+from lab.lending import OPT_IN, batch, create_pod, lending_node, running_pod
 from lab.processes import Process
+from resourcereader.model.resources import BATCH_CPU
 
 NODE_NAME = "lender"
 BORROWERS = 2
@@ -61,7 +64,17 @@ class Lender:
             self._end(next(iter(self._borrowers)))
             return self._start_borrower()
 
-    def start_hostile_borrower(self) -> HostileBorrower:
+    def opt_in(self, wanted: bool) -> None:
+        labels = OPT_IN if wanted else dict.fromkeys(OPT_IN)
+        self._cluster.api.call("PATCH", f"{NODES}/{NODE_NAME}", {"metadata": {"labels": labels}})
+
+    def has_room_for_borrowers(self) -> bool:
+        """By node status. Borrowers together never request ten cores, and the loan is far more."""
+        status = self._cluster.api.call("GET", f"{NODES}/{NODE_NAME}")["status"]
+        shown = (status[part].get(BATCH_CPU, "0") for part in ("capacity", "allocatable"))
+        return any(parse_quantity(each) > 10_000 for each in shown)
+
+    def hostile_borrower(self) -> HostileBorrower:
         return HostileBorrower(self._cluster, self._tree, self.owners["burstable-owner"][0])
 
     def is_limited(self, borrower: Object) -> bool:

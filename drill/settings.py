@@ -10,6 +10,8 @@ GENERAL_RESERVED_CPU = 2
 SQUEEZE_LABEL = "drill/squeeze"
 SQUEEZES = ("node-slo", "watermark")
 """Values of that label. Each selects a memory threshold that the node is over, on one path to eviction."""
+CPU_SQUEEZE = "cpu"
+"""The same for CPU, once more than a core is busy."""
 CALM_PERCENT = 90
 
 
@@ -33,13 +35,20 @@ BROKEN_POLICIES = ("", POLICY[:-20], '{"share": 150}', '{"share": 10, "pols": []
 AGENT_CONFIG = json.dumps(
     {
         "globalConfig": {
-            "evictingConfig": {"evictingMemoryHighWatermark": CALM_PERCENT, "evictingMemoryLowWatermark": 80}
+            "evictingConfig": {"evictingMemoryHighWatermark": CALM_PERCENT, "evictingMemoryLowWatermark": 80},
+            # What a hostile borrower would like to use.
+            "cpuBurstConfig": {"enable": True},
+            "memoryQosV2Config": {"enable": True},
         },
         "nodesConfig": [
             {
                 "selector": _labelled(SQUEEZE_LABEL, "watermark"),
                 "evictingConfig": {"evictingMemoryHighWatermark": 2, "evictingMemoryLowWatermark": 1},
-            }
+            },
+            {
+                "selector": _labelled(SQUEEZE_LABEL, CPU_SQUEEZE),
+                "evictingConfig": {"evictingCPUHighWatermark": 1, "evictingCPULowWatermark": 0},
+            },
         ],
     }
 )

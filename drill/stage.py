@@ -96,6 +96,7 @@ class Stage:
             daemon = Daemon(folder, "slo-controller", *flags)
         else:
             flags += ["--node-name", NODE_NAME, "--namespace", "default"]
+            flags += ["--cpu-pressure-seconds", 2]
             flags += ["--host-root", self._host_root, "--state-dir", self.state_dir]
             flags += ["--token-file", self._publishing_token, "--tls-ca", folder / "listener-ca.crt"]
             flags += [f"--server=127.0.0.1:{proxy.port}" for proxy in self.publish_proxies]
