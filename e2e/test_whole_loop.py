@@ -1,32 +1,27 @@
 """The image and the chart on a real kubelet, containerd, scheduler and controller manager. See `make e2e`."""
 
-import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
+from e2e.support import IMAGE_VALUES, NODE, OUR_PODS, next_offer, reporting_lab, step, until
 from lab.cgroups import folder_of, settings_under
-from lab.cluster import NODES, PODS, Cluster
+from lab.cluster import Cluster
 from lab.contained import NODE_NAME
-from lab.helm import CHART, NAMESPACE, OURS, Helm
+from lab.helm import CHART, NAMESPACE
 from lab.images import OUR_IMAGE, archive_of
 from lab.lending import OPT_IN, batch
 from lab.liqo import create_slice, install_liqo_crds, slice_path
 from lab.node import running_node
-from lab.objects import pod
-from lab.processes import Process, wait_for
-from lab.programs import program
 from resourcereader import Quantity
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.host.procfs import Procfs
 from resourcereader_clients import Client
-from tests.support.agent import batch_cpu
 from tests.support.helpers import Inbox
 
 CGROUPS = Path("/sys/fs/cgroup")
-NODE = f"{NODES}/{NODE_NAME}"
-OUR_PODS = f"{OURS}/pods"
+
 HEADROOM_PERCENT = 10
 SPIN = "while True: pass"
 BUSY = """
@@ -40,62 +35,14 @@ os.wait()
 IDLE = "import time; time.sleep(3600)"
 
 
-class Lab:
-    def __init__(self, cluster):
-        self.cluster, self.api = cluster, cluster.api
-        self.helm = Helm(cluster.folder, cluster.kubeconfig)
-
-    def command(self, *arguments):
-        return [program("kubectl"), f"--kubeconfig={self.cluster.kubeconfig}", *arguments]
-
-    def kubectl(self, *arguments):
-        return subprocess.run(self.command(*arguments), capture_output=True, text=True, timeout=200)
-
-    def in_pod(self, name, code, namespace="default"):
-        return self.kubectl("exec", "-n", namespace, name, "--", "python3", "-c", code)
-
-    def in_background(self, name, code):
-        return Process(
-            self.command("exec", name, "--", "python3", "-c", code), self.cluster.folder / "exec.log"
-        )
-
-    def run(self, name, resources, code, **fields):
-        made = pod(name, resources, on=None, terminationGracePeriodSeconds=2, **fields)
-        made["spec"]["containers"][0] |= {"image": OUR_IMAGE, "command": ["python3", "-c", code]}
-        self.api.create(made)
-        until(lambda: self.api.call("GET", f"{PODS}/{name}")["status"]["phase"] == "Running")
-        return self.api.call("GET", f"{PODS}/{name}")
-
-    def ours(self, component):
-        return self.api.call("GET", f"{OUR_PODS}?labelSelector=app.kubernetes.io/component={component}")[
-            "items"
-        ]
-
-    def node_state(self):
-        node = self.api.call("GET", NODE)
-        return (
-            node["metadata"]["labels"],
-            node["spec"],
-            node["status"]["capacity"],
-            node["status"]["allocatable"],
-        )
-
-
 @pytest.fixture
 def lab(tmp_path):
-    with Cluster(tmp_path, for_pods=True) as cluster, running_node(cluster):
-        made = Lab(cluster)
+    with Cluster(tmp_path, for_pods=True) as cluster, running_node(cluster), reporting_lab(cluster) as made:
         yield made
-        print(made.kubectl("get", "pods,events", "-A").stdout)
-        print(
-            made.kubectl(
-                "logs", "-n", NAMESPACE, "-l", "app.kubernetes.io/name", "--tail=60", "--prefix"
-            ).stdout
-        )
 
 
-def until(check, seconds=120):
-    return wait_for(check, seconds=seconds, pause=0.25)
+def python(code):
+    return ["python3", "-c", code]
 
 
 def read(folder, file):
@@ -106,17 +53,6 @@ def millicores_used(folder):
     before = read(folder, "cpuacct.usage")
     time.sleep(3)
     return (read(folder, "cpuacct.usage") - before) // 3_000_000
-
-
-def next_offer(offers, wanted):
-    deadline = time.monotonic() + 120
-    while not wanted(lent := batch_cpu(offers.next(60)) or 0):
-        assert time.monotonic() < deadline, lent
-    return lent
-
-
-def step(text):
-    print(f"{time.strftime('%T')} {text}", flush=True)
 
 
 def check_the_image_and_the_agents_reach(lab):
@@ -141,20 +77,15 @@ def test_the_whole_loop(lab):
     cores, memory = (int(Quantity.parse(untouched_node[2][name]).value) for name in ("cpu", "memory"))
 
     step(f"installing, with an image of {archive_of(OUR_IMAGE).stat().st_size >> 20} MiB")
-    repository, _, tag = OUR_IMAGE.partition(":")
     install_liqo_crds(api)
-    values = {
-        "image": {"repository": repository, "tag": tag},
-        "sliceController": {"enabled": True, "replicas": 1},
-    }
-    lab.helm.install(values, "--wait")
+    lab.helm.install(IMAGE_VALUES | {"sliceController": {"enabled": True, "replicas": 1}}, "--wait")
     until(lambda: api.send("GET", f"/apis/slo.koordinator.sh/v1alpha1/nodeslos/{NODE_NAME}").ok)
     check_the_image_and_the_agents_reach(lab)
 
     step("an owner reserves the node and idles")
     with Client(f"{lab.ours('server')[0]['status']['podIP']}:6001") as client:
         free = client.read("rome").pools[0].resources
-        owner = lab.run("owner", {name: str(free[name]) for name in ("cpu", "memory")}, IDLE)
+        owner = lab.run("owner", {name: str(free[name]) for name in ("cpu", "memory")}, python(IDLE))
         assert lab.node_state() == untouched_node
         assert list(Path("/var/lib/resourcereader").iterdir()) == []
         untouched_files = settings_under([CGROUPS])
@@ -175,7 +106,8 @@ def test_the_whole_loop(lab):
         create_slice(api, "idle", {BATCH_CPU: "100"})
         until(lambda: api.call("GET", slice_path("idle"))["status"].get("resources") == {BATCH_CPU: "100"})
 
-        borrower = lab.run("borrower", batch(500, 256), f"held = b'x' * (100 << 20)\n{SPIN}", origin="rome")
+        work = python(f"held = b'x' * (100 << 20)\n{SPIN}")
+        borrower = lab.run("borrower", batch(500, 256), work, origin="rome")
         folders = [folder_of(borrower), folder_of(borrower, 0)]
         until(lambda: [read(each, "cpu.cfs_quota_us") for each in folders] == [50_000] * 2)
         assert [read(each, "memory.limit_in_bytes") for each in folders] == [256 << 20] * 2
@@ -194,14 +126,11 @@ def test_the_whole_loop(lab):
 
         hoard = memory * (HEADROOM_PERCENT + 2) // 100
         with lab.in_background("owner", f"held = b'x' * {hoard}\n{IDLE}"):
-            until(lambda: not api.send("GET", f"{PODS}/borrower").ok)
+            until(lambda: not lab.has_pod("borrower"))
             next_offer(offers, lambda lent: lent == 0)
-    events = api.call("GET", "/api/v1/namespaces/default/events?fieldSelector=reason=Evicted")["items"]
+    events = lab.events("Evicted")
     assert [each["involvedObject"]["name"] for each in events] == ["borrower"]
-    assert (
-        api.call("GET", f"{PODS}/owner")["status"]["containerStatuses"]
-        == owner["status"]["containerStatuses"]
-    )
+    assert lab.pod("owner")["status"]["containerStatuses"] == owner["status"]["containerStatuses"]
     step(f"the borrower is evicted and the owner lives: {events[0]['message']}")
 
     assert BATCH_CPU in lab.node_state()[3]

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from lab.cgroups import remove_tree
 from lab.cluster import SERVICE_HOST
+from lab.guest_disk import build_disk
 from lab.images import build_images
 
 NODE_NAME = "lab-node"
@@ -28,11 +29,13 @@ _PACKAGES = {
     "debootstrap": "debootstrap",
     "dnsmasq": "dnsmasq-base",
     "ip": "iproute2",
+    "mke2fs": "e2fsprogs",
+    "qemu-system-x86_64": "qemu-system-x86",
     "runc": "runc",
     f"{CNI_PLUGINS}/ptp": "containernetworking-plugins",
 }
 _MOUNT = Path("/sys/fs/cgroup")
-_SECONDS = 1800
+_SECONDS = 3600
 # The kubelet gives up unless it finds these values, or can write them.
 _EXPECTED_SYSCTLS = {
     "vm/overcommit_memory": 1,
@@ -83,6 +86,7 @@ def main() -> None:
     if missing := [package for program, package in _PACKAGES.items() if not shutil.which(program)]:
         sys.exit(f"Install these Debian packages first: {' '.join(missing)}")
     build_images()
+    build_disk()
     hierarchies, name = _hierarchies(), f"resourcereader-{secrets.token_hex(4)}"
     roots = [Path(f"{_MOUNT}/{mount}{own}") / name for mount, (_, own) in hierarchies.items()]
     with ExitStack() as cleanup:

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import requests
@@ -28,25 +28,10 @@ restrict_oom_score_adj = true
 disable_apparmor = true
 cni = {{ bin_dir = "{plugins}", conf_dir = "{folder}/cni" }}
 """
-_NETWORK = {
-    "cniVersion": "0.3.1",
-    "name": "pods",
-    "plugins": [
-        {
-            "type": "ptp",
-            "ipam": {"type": "host-local", "subnet": "203.0.113.0/24", "routes": [{"dst": "0.0.0.0/0"}]},
-        }
-    ],
-}
-_KUBELET = {
+KUBELET_CONFIG = {
     "apiVersion": "kubelet.config.k8s.io/v1beta1",
     "kind": "KubeletConfiguration",
     "containerRuntimeEndpoint": f"unix://{_SOCKET}",
-    "cgroupDriver": "cgroupfs",
-    "failCgroupV1": False,
-    "failSwapOn": False,
-    "oomScoreAdj": 0,
-    "address": NODE_ADDRESS,
     "authentication": {"anonymous": {"enabled": True}, "webhook": {"enabled": False}},
     "authorization": {"mode": "AlwaysAllow"},
     "makeIPTablesUtilChains": False,
@@ -57,43 +42,69 @@ _KUBELET = {
     "evictionHard": {"memory.available": "100Mi"},
     "imageGCHighThresholdPercent": 100,
 }
+_UNDER_CONTAINMENT = {
+    "cgroupDriver": "cgroupfs",
+    "failCgroupV1": False,
+    "failSwapOn": False,
+    "oomScoreAdj": 0,
+    "address": NODE_ADDRESS,
+}
+
+
+def pod_network(subnet: str) -> str:
+    addresses = {"type": "host-local", "subnet": subnet, "routes": [{"dst": "0.0.0.0/0"}]}
+    return json.dumps(
+        {"cniVersion": "0.3.1", "name": "pods", "plugins": [{"type": "ptp", "ipam": addresses}]}
+    )
 
 
 @contextmanager
 def running_node(cluster: Cluster) -> Iterator[None]:
-    if INSIDE not in os.environ:
-        raise RuntimeError("a kubelet must not run on this machine itself; use `make e2e`")
-    folder, kubeconfig = cluster.folder, f"--kubeconfig={cluster.kubeconfig}"
+    """On this machine's own kernel, with cgroup v1 and the cgroupfs driver."""
+    folder = cluster.folder
     (folder / "cni").mkdir()
-    (folder / "cni/pods.conflist").write_text(json.dumps(_NETWORK))
+    (folder / "cni/pods.conflist").write_text(pod_network("203.0.113.0/25"))
     (folder / "containerd.toml").write_text(
         _CONTAINERD.format(pause=PAUSE_IMAGE, plugins=CNI_PLUGINS, folder=folder)
     )
-    (folder / "kubelet.json").write_text(json.dumps(_KUBELET))
-    with ExitStack() as stack:
-
-        def start(*command: str) -> Process:
-            return stack.enter_context(Process(command, folder / f"{Path(command[0]).name}.log"))
-
-        start("containerd", f"--config={folder}/containerd.toml")
+    (folder / "kubelet.json").write_text(json.dumps(KUBELET_CONFIG | _UNDER_CONTAINMENT))
+    containerd = ["containerd", f"--config={folder}/containerd.toml"]
+    kubelet = [program("kubelet"), f"--kubeconfig={cluster.kubeconfig}", f"--config={folder}/kubelet.json"]
+    with controllers(cluster), Process(containerd, folder / "containerd.log"):
         wait_for(Path(_SOCKET).exists)
         for image in (PAUSE_IMAGE, OUR_IMAGE):
             subprocess.run(["ctr", "-n", "k8s.io", "images", "import", archive_of(image)], check=True)
-        stack.enter_context(cluster.start_scheduler())
-        unelected = ("--leader-elect=false", "--secure-port=0")
-        start(program("kube-controller-manager"), kubeconfig, *unelected, f"--root-ca-file={folder}/ca.crt")
-        kubelet = start(
-            program("kubelet"), kubeconfig, f"--config={folder}/kubelet.json", f"--node-ip={NODE_ADDRESS}"
-        )
-        stack.enter_context(_serving_names(cluster))
+        with Process([*kubelet, f"--node-ip={NODE_ADDRESS}"], folder / "kubelet.log") as started:
+            try:
+                wait_until_schedulable(cluster, seconds=90)
+            finally:
+                started.require_alive()
+            yield
 
-        def is_schedulable() -> bool:
-            kubelet.require_alive()
-            found = cluster.api.send("GET", f"{NODES}/{NODE_NAME}")
-            return found.ok and not found.json()["spec"].get("taints")
 
-        wait_for(is_schedulable, seconds=90, pause=0.5)
+@contextmanager
+def controllers(cluster: Cluster) -> Iterator[None]:
+    """The scheduler, the controller manager and DNS."""
+    if INSIDE not in os.environ:
+        raise RuntimeError("a node must not run on this machine itself; use `make e2e`")
+    manager = [
+        *(program("kube-controller-manager"), f"--kubeconfig={cluster.kubeconfig}"),
+        *("--leader-elect=false", "--secure-port=0", f"--root-ca-file={cluster.folder}/ca.crt"),
+    ]
+    with (
+        cluster.start_scheduler(),
+        Process(manager, cluster.folder / "kube-controller-manager.log"),
+        _serving_names(cluster),
+    ):
         yield
+
+
+def wait_until_schedulable(cluster: Cluster, *, seconds: float) -> None:
+    def is_schedulable() -> bool:
+        found = cluster.api.send("GET", f"{NODES}/{NODE_NAME}")
+        return found.ok and not found.json()["spec"].get("taints")
+
+    wait_for(is_schedulable, seconds=seconds, pause=0.5)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ PACKAGES = (
     "etcd==3.4.16",
     "grpcurl==1.9.3",
     "kubernetes-helm==4.2.0",
+    "runc==1.4.1",
 )
 PREFIX = Path(__file__).resolve().parent.parent / ".lab"
 

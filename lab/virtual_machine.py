@@ -203,11 +203,15 @@ def _kvm_is_usable() -> bool:
     return bool(in_hardware) and os.access("/dev/kvm", os.R_OK | os.W_OK)
 
 
-def qemu_command(kernel: Path, initrd: Path, status: Path) -> list[str]:
+def bare_qemu() -> list[str]:
+    """A machine with no device yet."""
     accelerators = ("-accel", "kvm", "-accel", "tcg") if _kvm_is_usable() else ("-accel", "tcg")
+    return [_QEMU, *accelerators, "-nodefaults", "-no-reboot", "-display", "none"]
+
+
+def qemu_command(kernel: Path, initrd: Path, status: Path) -> list[str]:
     return [
-        *(_QEMU, *accelerators, "-smp", "2", "-m", "2G"),
-        *("-nodefaults", "-no-reboot", "-display", "none", "-nic", "none"),
+        *(*bare_qemu(), "-smp", "2", "-m", "2G", "-nic", "none"),
         *("-kernel", str(kernel / "image"), "-initrd", str(initrd), "-append", _KERNEL_FLAGS),
         *("-serial", "stdio", "-serial", f"file:{status}"),
         *("-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"),
