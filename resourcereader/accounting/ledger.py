@@ -7,16 +7,11 @@ because they are integers, and a node's part in them is worked out afresh and re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from resourcereader.accounting.node_account import (
-    NOTHING,
-    Capacity,
-    Contribution,
-    Member,
-    NodeAccount,
-    unrequested,
-)
+from resourcereader.accounting.node_account import NOTHING, Contribution, Member, NodeAccount
+from resourcereader.accounting.node_rules import contribution
 from resourcereader.accounting.node_table import NodeTable
 from resourcereader.model.changes import Change
+from resourcereader.model.offers import PoolKey, pool_key
 from resourcereader.model.records import NodeRecord, PodRecord
 from resourcereader.model.resources import Amounts, add_into
 from resourcereader.model.selectors import Selector, Toleration, matches, tolerates
@@ -24,16 +19,21 @@ from resourcereader.model.selectors import Selector, Toleration, matches, tolera
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NodePool:
-    """A node belongs to the first pool of each kind of capacity that matches it."""
+    """A node belongs to the first firm pool and the first idle pool that match it."""
 
     name: str = ""
     prefix: str = ""
     selector: Selector = ()
     tolerations: tuple[Toleration, ...] = ()
-    capacity: Capacity = unrequested
+    is_idle: bool = False
+    """It has what agents lend. A firm pool has what the scheduler has not given out."""
+
+    @property
+    def key(self) -> PoolKey:
+        return pool_key(self.name, self.prefix)
 
     def shadows(self, later: "NodePool") -> bool:
-        return self.capacity == later.capacity and set(self.selector) <= set(later.selector)
+        return self.is_idle == later.is_idle and set(self.selector) <= set(later.selector)
 
 
 ALL_NODES = (NodePool(),)
@@ -111,38 +111,40 @@ class Ledger:
         names_before = {index: set(self.totals[index].named) for index in (*before, *pools)}
         for index, member in before.items():
             totals = self.totals[index]
-            add_into(totals.named, dict.fromkeys(member.node.allocatable, 1), -1)
+            add_into(totals.named, member.names, -1)
             if index not in pools:
                 self._count(member, NOTHING, moved)
                 del totals.members[name]
                 totals.kept_table = None
         account.node = node
         if node is not None:
-            self._members[name] = tuple(self._join(index, node, account) for index in pools)
+            joined = (self._join(index, node, account, is_shared=len(pools) > 1) for index in pools)
+            self._members[name] = tuple(joined)
         for index, names in names_before.items():
             if self.totals[index].named.keys() != names:
                 moved.everyone = True
                 moved.pools.add(index)
 
     def _pools_of(self, node: NodeRecord) -> list[int]:
-        first: dict[Capacity, int] = {}
+        first: dict[bool, int] = {}
         for index, pool in enumerate(self.pools):
-            if pool.capacity not in first and matches(pool.selector, node.labels):
-                first[pool.capacity] = index
+            if pool.is_idle not in first and matches(pool.selector, node.labels):
+                first[pool.is_idle] = index
         return list(first.values())
 
-    def _join(self, pool: int, node: NodeRecord, account: NodeAccount) -> Member:
-        totals = self.totals[pool]
+    def _join(self, index: int, node: NodeRecord, account: NodeAccount, *, is_shared: bool) -> Member:
+        pool, totals = self.pools[index], self.totals[index]
         if node.key not in totals.members:
-            totals.members[node.key], totals.kept_table = Member(node, account, pool), None
+            totals.members[node.key], totals.kept_table = Member(node, account, index, pool.is_idle), None
         member = totals.members[node.key]
-        member.node, member.tolerated = node, tolerates(self.pools[pool].tolerations, node.taints)
-        add_into(totals.named, dict.fromkeys(node.allocatable, 1))
+        member.node, member.is_shared = node, is_shared
+        member.tolerated = tolerates(pool.tolerations, node.taints)
+        add_into(totals.named, member.names)
         return member
 
     def _settle(self, name: str, moved: Movement) -> None:
         for member in self._members.get(name, ()):
-            self._count(member, self.pools[member.pool].capacity(member), moved)
+            self._count(member, contribution(member), moved)
             if table := self.totals[member.pool].kept_table:
                 table.refresh(name)
         account = self._accounts[name]

@@ -14,7 +14,6 @@ from resourcereader.model.offers import (
     Pool,
     PoolKey,
     Stock,
-    pool_key,
 )
 from resourcereader.model.records import NodeRecord, PodRecord
 from resourcereader.model.resources import CPU, MEMORY, PODS, Amounts, add_into, quantities_of
@@ -43,6 +42,7 @@ class _PoolView:
                 prefix=self._pool.prefix,
                 resources=quantities_of(self._named | amounts),
                 own=quantities_of(own),
+                is_idle=self._pool.is_idle,
                 stock=self._stock,
             )
         return self._seen[peer]
@@ -69,13 +69,13 @@ class LocalMonitor:
     async def remove_cluster(self, cluster_id: str) -> None:
         """Nothing is kept for a peer without pods, and the accounts follow pods alone."""
 
+    @property
+    def pools(self) -> Sequence[NodePool]:
+        return self._ledger.pools
+
     def totals(self) -> dict[PoolKey, Totals]:
         """The live accounts, to be read before the next `await`."""
-        ledger = self._ledger
-        return {
-            pool_key(pool.name, pool.prefix): totals
-            for pool, totals in zip(ledger.pools, ledger.totals, strict=True)
-        }
+        return {pool.key: totals for pool, totals in zip(self.pools, self._ledger.totals, strict=True)}
 
     def held_on(self, node: str) -> Amounts:
         """By all the pods that are bound to it."""

@@ -27,5 +27,8 @@ class Advisor:
         return explain(await self._pools.read(cluster_id), sums, sharing, cluster_id)
 
     async def fit(self, demand: Demand, cluster_id: str) -> Fit:
-        rooms = {key: room_in(totals.table(), demand) for key, totals in self._monitor.totals().items()}
+        totals = self._monitor.totals()
+        rooms = {
+            pool.key: room_in(totals[pool.key].table(), demand.in_pool(pool)) for pool in self._monitor.pools
+        }
         return fit(await self._scaler.read(cluster_id), rooms, demand)

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
+from resourcereader.accounting.ledger import NodePool
 from resourcereader.advice.pod_spec import PodSpec, Term
 from resourcereader.documents.typed.complaints import FieldError, Inside, closest
 from resourcereader.documents.typed.reader import read
@@ -15,6 +16,8 @@ from resourcereader.kube.objects.pod_requests import effective_request
 from resourcereader.model.errors import InputError
 from resourcereader.model.resources import Amounts
 from resourcereader.model.selectors import Requirement, Toleration
+from resourcereader.peer_pods.conversion import as_borrower
+from resourcereader.peer_pods.delivery import delivered, dropped
 from resourcereader.wire.kubernetes_pb2 import Pod
 
 MAX_REQUESTED_RESOURCES = 64
@@ -46,6 +49,17 @@ class Demand:
     """One of them must hold. None if the pod has no required node affinity."""
     tolerations: tuple[Toleration, ...]
     not_evaluated: tuple[str, ...]
+    request_as_borrower: Amounts
+    through_liqo: bool = False
+    """Then the webhook puts each pool's tolerations in the place of its own."""
+    dropped: tuple[str, ...] = ()
+
+    def in_pool(self, pool: NodePool) -> "Demand":
+        return replace(
+            self,
+            request=self.request_as_borrower if pool.is_idle else self.request,
+            tolerations=pool.tolerations if self.through_liqo else self.tolerations,
+        )
 
 
 def pod_spec_path(manifest: object) -> tuple[str, ...] | None:
@@ -55,17 +69,28 @@ def pod_spec_path(manifest: object) -> tuple[str, ...] | None:
     return next((path for path in _SPEC_PATHS if _dig(manifest, *path, "containers") is not None), None)
 
 
-def demand_of(manifest: object) -> Demand:
+def demand_of(manifest: object, *, through_liqo: bool = False) -> Demand:
     if (path := pod_spec_path(manifest)) is None:
         raise InputError("is neither a Pod nor a workload with a pod template")
     with Inside(*path):
-        return _demand(_dig(manifest, *path), manifest)
+        demand = _demand(written := _dig(manifest, *path), manifest)
+        if not through_liqo:
+            return demand
+        annotations = _dig(manifest, *path[:-1], "metadata", "annotations")
+        kept = delivered(written, annotations if isinstance(annotations, dict) else {})
+        arrived = demand if kept == written else _demand(kept, manifest)
+        return replace(arrived, through_liqo=True, dropped=dropped(written, kept))
 
 
-def _demand(written: object, manifest: object) -> Demand:
-    spec, pod = read(PodSpec, written, on_unknown=partial(_refuse_near_miss, Counter())), Pod()
-    fill(pod.spec, written)
-    request = effective_request(pod)
+def _request_of(spec: object) -> Amounts:
+    pod = Pod()
+    fill(pod.spec, spec)
+    return effective_request(pod)
+
+
+def _demand(written: Any, manifest: object) -> Demand:
+    spec = read(PodSpec, written, on_unknown=partial(_refuse_near_miss, Counter()))
+    request = _request_of(written)
     if len(request) > MAX_REQUESTED_RESOURCES:
         raise InputError(f"asks for more than {MAX_REQUESTED_RESOURCES} kinds of resource")
     pinned = (Requirement("metadata.name", "In", frozenset([spec.node_name])),) if spec.node_name else ()
@@ -79,6 +104,7 @@ def _demand(written: object, manifest: object) -> Demand:
         else None,
         tolerations=spec.tolerations,
         not_evaluated=tuple(_not_evaluated(spec, manifest)),
+        request_as_borrower=_request_of(written | as_borrower(written)),
     )
 
 
@@ -114,7 +140,7 @@ def _not_evaluated(spec: PodSpec, manifest: object) -> Iterator[str]:
     return (name for name, present in constraints.items() if present)
 
 
-def _dig(value: Any, *keys: str) -> object:
+def _dig(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -4,10 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from resourcereader.accounting.ledger import Totals
-from resourcereader.accounting.node_account import Member, lendable
+from resourcereader.accounting.node_account import Member
+from resourcereader.accounting.node_rules import limits_of
 from resourcereader.advice.explanation import Explanation, Line, NodeDetail, PoolExplanation
 from resourcereader.model.offers import Offer, Pool, PoolKey
-from resourcereader.model.resources import Amounts, add_into, in_fitting_notation, quantities_of, unit_nanos
+from resourcereader.model.resources import (
+    CPU,
+    MEMORY,
+    Amounts,
+    add_into,
+    in_fitting_notation,
+    quantities_of,
+    unit_nanos,
+)
 from resourcereader.policy.sharing import Sharing
 from resourcereader.policy.steps import Entry, Step
 
@@ -45,10 +54,13 @@ def _explain_pool(pool: Pool, sums: NodeSums | None, sharing: Sharing, cluster_i
         origin = (Step.UPSTREAM if pool.upstream else Step.FIXED, pool.upstream, steps.available)
         entries = sums.entries(resource) if sums else [origin]
         entries += sharing.entries(pool, cluster_id, resource, steps)
+        if sums and pool.is_idle and resource in (CPU, MEMORY):
+            entries[0] = (Step.LENT, *entries[0][1:])
         lines[resource] = _lines(resource, entries)
     return PoolExplanation(
         name=pool.name,
         prefix=pool.prefix,
+        is_idle=pool.is_idle,
         lines=lines,
         offer=sharing.scale(pool, cluster_id).resources,
         nodes=sums.nodes if sums else (),
@@ -56,23 +68,31 @@ def _explain_pool(pool: Pool, sums: NodeSums | None, sharing: Sharing, cluster_i
 
 
 def _lines_of_node(member: Member) -> Iterator[tuple[Step, str, Amounts, int]]:
-    node, account = member.node, member.account
-    yield Step.ALLOCATABLE, "", node.allocatable, 1
+    allocatable, held = member.as_listed(member.node.allocatable), member.as_listed(member.account.held)
+    yield Step.ALLOCATABLE, "", allocatable, 1
     if member.counted.unusable:
-        yield Step.UNUSABLE, member.counted.unusable.value, node.allocatable, -1
+        yield Step.UNUSABLE, member.counted.unusable.value, allocatable, -1
         return
-    limits = lendable(node.allocatable, account.held)
-    yield Step.BATCH_OVERLAP, "", {name: units - limits[name] for name, units in node.allocatable.items()}, -1
-    yield Step.HELD_LOCALLY, "", account.held, -1
-    for peer, held in account.held_by_peer.items():
-        yield Step.HELD_LOCALLY, "", held, 1
-        yield Step.HELD_BY_PEER, peer, held, -1
+    limits = limits_of(member)
+    yield Step.BATCH_OVERLAP, "", {name: units - limits[name] for name, units in allocatable.items()}, -1
+    yield Step.HELD_LOCALLY, "", held, -1
+    for peer, theirs in member.account.held_by_peer.items():
+        yield Step.HELD_LOCALLY, "", member.as_listed(theirs), 1
+        yield Step.HELD_BY_PEER, peer, member.as_listed(theirs), -1
     yield (
         Step.OVERCOMMITTED,
         "",
-        {name: max(0, units - limits.get(name, 0)) for name, units in account.held.items()},
+        {name: max(0, units - limits.get(name, 0)) for name, units in held.items()},
         1,
     )
+    if member.is_shared:
+        yield (
+            Step.OTHER_POOL,
+            "",
+            {name: max(0, units - held.get(name, 0)) for name, units in limits.items()},
+            -1,
+        )
+        yield Step.OTHER_POOL, "", member.counted.free, 1
 
 
 def _lines(resource: str, entries: Iterable[Entry]) -> tuple[Line, ...]:
@@ -85,12 +105,11 @@ def _lines(resource: str, entries: Iterable[Entry]) -> tuple[Line, ...]:
 
 
 def _detail(member: Member) -> NodeDetail:
-    node, account = member.node, member.account
-    named = dict.fromkeys(node.allocatable, 0)
+    node, named = member.node, dict.fromkeys(member.names, 0)
     return NodeDetail(
         name=node.key,
         unusable=str(member.counted.unusable or ""),
-        allocatable=quantities_of(node.allocatable),
-        held=quantities_of(named | account.held),
+        allocatable=quantities_of(named | dict(member.as_listed(node.allocatable))),
+        held=quantities_of(named | dict(member.as_listed(member.account.held))),
         free=quantities_of(named | dict(member.counted.free)),
     )

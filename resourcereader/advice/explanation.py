@@ -34,6 +34,7 @@ class PoolExplanation:
     """By resource. The amounts add up to its offer exactly."""
     offer: Mapping[str, Quantity]
     nodes: tuple[NodeDetail, ...] = ()
+    is_idle: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from resourcereader.advice.demand import Demand
 from resourcereader.advice.room import Room
 from resourcereader.model.offers import Offer, Pool, PoolKey
 from resourcereader.model.quantity import Quantity
-from resourcereader.model.resources import PODS, quantities_of, unit_nanos
+from resourcereader.model.resources import BATCH_OVERLAPS, PODS, as_plain, quantities_of, unit_nanos
 
 _ZERO = Quantity(0)
 
@@ -34,6 +34,8 @@ class Fit:
     not_evaluated: tuple[str, ...] = ()
     unknown: tuple[str, ...] = ()
     """The pools that are left out, each with the reason."""
+    dropped: tuple[str, ...] = ()
+    """The fields of the pod's spec that Liqo does not deliver."""
 
     @property
     def replicas(self) -> int:
@@ -62,11 +64,16 @@ def fit(offer: Offer, rooms: Mapping[PoolKey, Room], demand: Demand) -> Fit:
         request=quantities_of(demand.request),
         not_evaluated=demand.not_evaluated,
         unknown=tuple(map(str, offer.gaps)),
+        dropped=demand.dropped,
     )
 
 
 def _fit_pool(pool: Pool, room: Room | None, demand: Demand) -> PoolFit:
-    request = dict(demand.request)
+    request = dict(as_plain(demand.request_as_borrower) if pool.is_idle else demand.request)
+    if room and pool.is_idle:
+        room = replace(
+            room, limits={BATCH_OVERLAPS.get(name, name): nodes for name, nodes in room.limits.items()}
+        )
     # A fixed or upstream pool that says nothing of slots is taken not to limit them.
     if PODS not in pool.resources and len(request) > 1:
         del request[PODS]

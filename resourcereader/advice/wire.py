@@ -12,7 +12,7 @@ from resourcereader.wire.advice_pb2 import ExplainReply, FitReply
 def explanation_to_wire(explanation: Explanation) -> ExplainReply:
     reply = ExplainReply(unknown=explanation.unknown)
     for pool in explanation.pools:
-        message = reply.pools.add(name=pool.name, prefix=pool.prefix)
+        message = reply.pools.add(name=pool.name, prefix=pool.prefix, is_idle=pool.is_idle)
         for name, lines in pool.lines.items():
             resource = message.resources.add(name=name, offer=str(pool.offer[name]))
             for line in lines:
@@ -36,6 +36,7 @@ def _pool_explanation(pool: ExplainReply.Pool) -> PoolExplanation:
     return PoolExplanation(
         name=pool.name,
         prefix=pool.prefix,
+        is_idle=pool.is_idle,
         lines={
             resource.name: tuple(
                 Line(line.step, line.subject, Quantity.parse(line.amount)) for line in resource.lines
@@ -77,6 +78,7 @@ def fit_to_wire(fit: Fit) -> FitReply:
         pools=pools,
         request=_texts(fit.request),
         not_evaluated=fit.not_evaluated,
+        dropped=fit.dropped,
         unknown=fit.unknown,
     )
 
@@ -98,6 +100,7 @@ def fit_from_wire(reply: FitReply) -> Fit:
         pools=tuple(pools),
         request=_quantities(reply.request),
         not_evaluated=tuple(reply.not_evaluated),
+        dropped=tuple(reply.dropped),
         unknown=tuple(reply.unknown),
     )
 

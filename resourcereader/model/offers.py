@@ -45,6 +45,8 @@ class Pool:
     prefix: str = ""
     own: Mapping[str, Quantity] = field(default_factory=dict, compare=False)
     """The part of `resources` that the peer's pods hold already. Only chained servers are sent it."""
+    is_idle: bool = field(default=False, compare=False, repr=False)
+    """Its CPU and memory are a loan, which can be taken back. Only chained servers are sent this too."""
     upstream: str = field(default="", compare=False, repr=False)
     """The address of the reader that the pool was passed on from."""
     stock: Stock | None = field(default=None, compare=False, repr=False)

@@ -36,7 +36,7 @@ class PodRecord(msgspec.Struct, frozen=True, gc=False):
     """`namespace/name`."""
     uid: str
     node: str
-    """Where the pod holds resources. Empty if it is unbound, finished or a shadow pod."""
+    """Where the pod holds resources. Empty if it is unbound or finished."""
     peer: str
     """The cluster that offloaded the pod. Empty for a local pod."""
     held: Amounts

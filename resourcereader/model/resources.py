@@ -22,6 +22,20 @@ BATCH_OVERLAPS = {BATCH_CPU: CPU, BATCH_MEMORY: MEMORY}
 Amounts = Mapping[str, int]
 """Scheduler units by resource name."""
 
+# With no CPU or memory, Liqo marks a virtual node NotReady and drops the borrowers that have survived.
+IDLE_FLOOR: Amounts = {CPU: 1, MEMORY: 1 << 20}
+
+
+def without_batch(amounts: Amounts) -> Amounts:
+    return {name: units for name, units in amounts.items() if name not in BATCH_OVERLAPS}
+
+
+def as_plain(amounts: Amounts) -> Amounts:
+    """As an idle pool lists them: the batch resources in the place of CPU and memory."""
+    return {
+        BATCH_OVERLAPS.get(name, name): units for name, units in amounts.items() if name not in (CPU, MEMORY)
+    }
+
 
 def parse_amount(text: str) -> Quantity:
     if (quantity := Quantity.parse(text.strip())).nanos < 0:

@@ -10,6 +10,7 @@ class Terms(NamedTuple):
     reserve: int
     cap: int | None
     unit: int
+    least: int = 0
 
 
 class Steps(NamedTuple):
@@ -21,6 +22,7 @@ class Steps(NamedTuple):
     divided: int
     floored: int
     capped: int
+    rounded: int
     offer: int
 
 
@@ -31,7 +33,8 @@ def apply_terms(available: int, own: int, terms: Terms, part: int | None = None)
     divided = shared if part is None else part
     floored = max(own, divided)
     capped = floored if terms.cap is None else min(floored, terms.cap)
-    return Steps(available, reserved, shared, divided, floored, capped, capped - capped % terms.unit)
+    rounded = capped - capped % terms.unit
+    return Steps(available, reserved, shared, divided, floored, capped, rounded, max(rounded, terms.least))
 
 
 def share_of(amount: int, share: Fraction) -> int:

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
-from resourcereader.model.resources import CPU, HUGEPAGES_PREFIX, MEMORY, PODS, STANDARD_RESOURCES
+from resourcereader.model.resources import (
+    BATCH_OVERLAPS,
+    CPU,
+    HUGEPAGES_PREFIX,
+    MEMORY,
+    PODS,
+    STANDARD_RESOURCES,
+)
 from resourcereader.model.text import quoted
 from resourcereader.policy.model import EVEN_WEIGHT, Policy
 
@@ -16,6 +23,8 @@ def doubts_about(policy: Policy) -> Iterator[str]:
     yield from _about_names("resources", policy.resources)
     if policy.lists_all_peers and not policy.peers:
         yield "peers: none is listed, so nobody is offered anything"
+    if any(pool.is_idle for pool in policy.pools):
+        yield from _about_batch_terms(policy)
     shares: dict[str, Fraction | None] = {"share": policy.share}
     shares |= {f"pools[{index}].share": pool.share for index, pool in enumerate(policy.pools)}
     shares |= {f"peers[{index}].share": peer.share for index, peer in enumerate(policy.peers)}
@@ -31,6 +40,14 @@ def doubts_about(policy: Policy) -> Iterator[str]:
             yield f"peers[{index}].pools: {quoted(handle)} is not in this file, so an upstream must offer it"
 
 
+def _about_batch_terms(policy: Policy) -> Iterator[str]:
+    lists: dict[str, Iterable[str]] = {"resources": policy.resources.keys()}
+    lists |= {f"peers[{index}].max": peer.max.keys() for index, peer in enumerate(policy.peers)}
+    for field, names in lists.items():
+        for name in sorted(BATCH_OVERLAPS.keys() & names):
+            yield f"{field}: {name} does not limit an idle pool, which offers it as {BATCH_OVERLAPS[name]}"
+
+
 def _about_names(field: str, resources: Iterable[str]) -> Iterator[str]:
     for name in resources:
         if name not in STANDARD_RESOURCES and "/" not in name and not name.startswith(HUGEPAGES_PREFIX):
@@ -43,6 +60,8 @@ def _about_pools(policy: Policy) -> Iterator[str]:
         yield from _about_names(f"pools[{index}].reserve", pool.reserve)
         if (name := pool.name or pool.prefix) and not _NODE_NAME.fullmatch(name):
             yield f"pools[{index}]: {quoted(name)} cannot name a node, so Liqo cannot use this pool"
+        for name in sorted(BATCH_OVERLAPS.keys() & pool.reserve.keys()) if pool.is_idle else ():
+            yield f"pools[{index}].reserve: an idle pool has no {name}; write {BATCH_OVERLAPS[name]}"
         if pool.fixed is not None and (
             missing := [each for each in (CPU, MEMORY, PODS) if each not in pool.fixed]
         ):

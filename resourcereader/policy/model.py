@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta
 
 from resourcereader.accounting.ledger import NodePool
-from resourcereader.accounting.node_account import unrequested
+from resourcereader.documents.typed.complaints import FieldError
 from resourcereader.documents.typed.records import StrictRecord
 from resourcereader.documents.typed.selectors import LabelSelector, Tolerations
 from resourcereader.model.errors import InputError
@@ -43,6 +43,9 @@ class PoolPolicy(StrictRecord, frozen=True):
 
     name: Annotated[PoolName, _about("The name of the peer's virtual node.")] = ""
     prefix: Annotated[PoolName, _about("Names the virtual node <prefix>-<cluster>.")] = ""
+    capacity: Annotated[
+        Literal["firm", "idle"], _about("What the scheduler has not given out, or what agents lend.")
+    ] = "firm"
     share: Share | None = None
     reserve: Annotated[Quantities, _about("Kept back before the share is taken.")] = {}
     node_selector: LabelSelector = LabelSelector()
@@ -60,6 +63,12 @@ class PoolPolicy(StrictRecord, frozen=True):
     def __post_init__(self) -> None:
         if self.tls and not self.upstream:
             raise InputError("has tls but no upstream")
+        if self.is_idle and self.nodes is None:
+            raise FieldError(".capacity", "only a pool of nodes can be idle; an upstream says so of its own")
+
+    @property
+    def is_idle(self) -> bool:
+        return self.capacity == "idle"
 
     @property
     def nodes(self) -> NodePool | None:
@@ -71,7 +80,7 @@ class PoolPolicy(StrictRecord, frozen=True):
             prefix=self.prefix,
             selector=self.node_selector.requirements,
             tolerations=self.tolerations,
-            capacity=unrequested,
+            is_idle=self.is_idle,
         )
 
     @property
@@ -109,11 +118,14 @@ class Policy(StrictRecord, frozen=True):
     ] = {}
     divide: Annotated[bool, _about("Split each pool among the listed peers by weight.")] = False
     unknown_peers: Annotated[Literal["allow", "deny"], _about("Whether unlisted peers get offers.")] = "allow"
+    omit_closed_pools: Annotated[
+        bool, _about("Leave out the pools that a peer may not use, in place of sending zeros.")
+    ] = False
     pools: Annotated[
         tuple[
             Annotated[PoolPolicy, Meta(extra_json_schema={"dependentRequired": {"tls": ["upstream"]}})], ...
         ],
-        Meta(max_length=MAX_POOLS, description="A node belongs to the first pool that matches it."),
+        Meta(max_length=MAX_POOLS, description="A node is in the first firm and the first idle that match."),
     ] = ()
     peers: Annotated[tuple[PeerPolicy, ...], Meta(max_length=MAX_LISTED_PEERS)] = ()
     schema: Annotated[Any, _about("For editors.")] = msgspec.field(default=None, name="$schema")

@@ -20,7 +20,10 @@ class Scaler:
         # Taken first, so that a reload during the read cannot pair one policy's pools with another's terms.
         sharing = self.sharing
         offer = await self._provider.read(cluster_id)
-        pools = tuple(sharing.scale(pool, cluster_id) for pool in offer.pools)
+        sent = offer.pools
+        if sharing.policy.omit_closed_pools:
+            sent = tuple(pool for pool in sent if not sharing.why_excluded(pool, cluster_id))
+        pools = tuple(sharing.scale(pool, cluster_id) for pool in sent)
         return Offer(pools, cacheable=offer.cacheable, gaps=offer.gaps)
 
     def register(self, notifier: Notifier) -> None:

@@ -1,13 +1,13 @@
 """Applies one policy to pools."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
 
 from resourcereader.model.offers import ALL_CLUSTERS, Pool, PoolKey, Stock
 from resourcereader.model.quantity import Quantity
-from resourcereader.model.resources import quantity_of, unit_nanos
+from resourcereader.model.resources import BATCH_OVERLAPS, IDLE_FLOOR, quantity_of, unit_nanos
 from resourcereader.policy.arithmetic import Steps, Terms, apply_terms, divide, share_of
 from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy, ResourcePolicy
 from resourcereader.policy.steps import Entry, Step, policy_entries
@@ -73,14 +73,15 @@ class Sharing:
         """For every resource that the pool or the policy names. An excluded peer is capped at 0."""
         rules, peer = self.rules_for(pool), self.peer(cluster_id)
         excluded = self.why_excluded(pool, cluster_id) is not None
-        steps = {}
-        for name in dict.fromkeys([*pool.resources, *self.policy.resources, *rules.reserve, *peer.max]):
+        floor, steps = IDLE_FLOOR if pool.is_idle and not excluded else {}, {}
+        for name in self._names(pool, rules, peer):
             cap = _ZERO if excluded else peer.max.get(name)
             terms = Terms(
                 share=self.share(name, peer, rules),
                 reserve=rules.reserve.get(name, _ZERO).nanos,
                 cap=None if cap is None else cap.nanos,
                 unit=unit_nanos(name),
+                least=floor.get(name, 0) * unit_nanos(name),
             )
             part = self._part(pool, name, cluster_id) if self.policy.divide and not excluded else None
             available, own = pool.resources.get(name, _ZERO).nanos, pool.own.get(name, _ZERO).nanos
@@ -104,11 +105,26 @@ class Sharing:
         specific = self.policy.resources.get(resource, _NO_RESOURCE_RULES).share
         return general if specific is None else specific
 
+    def _names(self, pool: Pool, rules: PoolPolicy, peer: PeerPolicy) -> Iterable[str]:
+        written = [*self.policy.resources, *rules.reserve, *peer.max]
+        if pool.is_idle:
+            written = [*IDLE_FLOOR, *(name for name in written if name not in BATCH_OVERLAPS)]
+        return dict.fromkeys([*pool.resources, *written])
+
     def _scale(self, pool: Pool, cluster_id: str) -> Pool:
         steps = self.steps(pool, cluster_id)
         resources = {name: quantity_of(name, each.offer // unit_nanos(name)) for name, each in steps.items()}
         own = {name: min(held, resources[name]) for name, held in pool.own.items() if name in resources}
-        return Pool(name=pool.name, prefix=pool.prefix, resources=resources, own=own, upstream=pool.upstream)
+        # A server further down the chain would raise a closed pool's zeros to the floor.
+        is_idle = pool.is_idle and not self.why_excluded(pool, cluster_id)
+        return Pool(
+            name=pool.name,
+            prefix=pool.prefix,
+            resources=resources,
+            own=own,
+            is_idle=is_idle,
+            upstream=pool.upstream,
+        )
 
     def _part(self, pool: Pool, resource: str, cluster_id: str) -> int:
         fractions = self._fractions(pool.upstream, pool.key, resource)

@@ -13,6 +13,7 @@ class Step(StrEnum):
     """In the order in which they apply."""
 
     ALLOCATABLE = "allocatable"
+    LENT = "lent"
     FIXED = "fixed"
     UPSTREAM = "upstream"
     UNUSABLE = "unusable"
@@ -20,6 +21,7 @@ class Step(StrEnum):
     HELD_LOCALLY = "held_locally"
     HELD_BY_PEER = "held_by_peer"
     OVERCOMMITTED = "overcommitted"
+    OTHER_POOL = "other_pool"
     OWN = "own"
     RESERVE = "reserve"
     SHARE = "share"
@@ -28,23 +30,27 @@ class Step(StrEnum):
     CAP = "cap"
     EXCLUDED = "excluded"
     ROUNDING = "rounding"
+    IDLE_FLOOR = "idle_floor"
 
 
 POLICY_STEPS = frozenset(dropwhile(lambda step: step is not Step.RESERVE, Step))
 
 WORDING: Mapping[str, str] = {
+    Step.LENT: "lent by agents",
     Step.UPSTREAM: "offered by {}",
     Step.UNUSABLE: "unusable nodes: {}",
     Step.BATCH_OVERLAP: "already offered as free",
     Step.HELD_LOCALLY: "held by local pods",
     Step.HELD_BY_PEER: "held by {}",
     Step.OVERCOMMITTED: "held beyond what nodes have",
+    Step.OTHER_POOL: "left to the nodes' other pool",
     Step.OWN: "own pods of {}",
     Step.SHARE: "share of {}",
     Step.DIVIDE: "divided among peers",
     Step.OWN_FLOOR: "raised to cover own pods",
     Step.CAP: "peer's max",
     Step.EXCLUDED: "{}",
+    Step.IDLE_FLOOR: "keeps the virtual node Ready",
 }
 """The braces take the line's subject. Any other step is shown by its name."""
 
@@ -54,7 +60,7 @@ Entry = tuple[Step, str, int]
 
 def policy_entries(steps: Steps, share: Fraction) -> list[Entry]:
     """One for each rule of `apply_terms`."""
-    rules = (Step.RESERVE, Step.SHARE, Step.DIVIDE, Step.OWN_FLOOR, Step.CAP, Step.ROUNDING)
+    rules = (Step.RESERVE, Step.SHARE, Step.DIVIDE, Step.OWN_FLOOR, Step.CAP, Step.ROUNDING, Step.IDLE_FLOOR)
     percent = share * 100
     subjects = {Step.SHARE: f"{Decimal(percent.numerator) / percent.denominator:f}%"}
     return [

@@ -69,16 +69,18 @@ class ExplainReply(_message.Message):
         free: _containers.ScalarMap[str, str]
         def __init__(self, name: _Optional[str] = ..., unusable: _Optional[str] = ..., allocatable: _Optional[_Mapping[str, str]] = ..., held: _Optional[_Mapping[str, str]] = ..., free: _Optional[_Mapping[str, str]] = ...) -> None: ...
     class Pool(_message.Message):
-        __slots__ = ("name", "prefix", "resources", "nodes")
+        __slots__ = ("name", "prefix", "resources", "nodes", "is_idle")
         NAME_FIELD_NUMBER: _ClassVar[int]
         PREFIX_FIELD_NUMBER: _ClassVar[int]
         RESOURCES_FIELD_NUMBER: _ClassVar[int]
         NODES_FIELD_NUMBER: _ClassVar[int]
+        IS_IDLE_FIELD_NUMBER: _ClassVar[int]
         name: str
         prefix: str
         resources: _containers.RepeatedCompositeFieldContainer[ExplainReply.Resource]
         nodes: _containers.RepeatedCompositeFieldContainer[ExplainReply.Node]
-        def __init__(self, name: _Optional[str] = ..., prefix: _Optional[str] = ..., resources: _Optional[_Iterable[_Union[ExplainReply.Resource, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[ExplainReply.Node, _Mapping]]] = ...) -> None: ...
+        is_idle: bool
+        def __init__(self, name: _Optional[str] = ..., prefix: _Optional[str] = ..., resources: _Optional[_Iterable[_Union[ExplainReply.Resource, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[ExplainReply.Node, _Mapping]]] = ..., is_idle: _Optional[bool] = ...) -> None: ...
     POOLS_FIELD_NUMBER: _ClassVar[int]
     UNKNOWN_FIELD_NUMBER: _ClassVar[int]
     pools: _containers.RepeatedCompositeFieldContainer[ExplainReply.Pool]
@@ -86,15 +88,17 @@ class ExplainReply(_message.Message):
     def __init__(self, pools: _Optional[_Iterable[_Union[ExplainReply.Pool, _Mapping]]] = ..., unknown: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class FitRequest(_message.Message):
-    __slots__ = ("cluster_id", "workload")
+    __slots__ = ("cluster_id", "workload", "as_written")
     CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]
     WORKLOAD_FIELD_NUMBER: _ClassVar[int]
+    AS_WRITTEN_FIELD_NUMBER: _ClassVar[int]
     cluster_id: str
     workload: str
-    def __init__(self, cluster_id: _Optional[str] = ..., workload: _Optional[str] = ...) -> None: ...
+    as_written: bool
+    def __init__(self, cluster_id: _Optional[str] = ..., workload: _Optional[str] = ..., as_written: _Optional[bool] = ...) -> None: ...
 
 class FitReply(_message.Message):
-    __slots__ = ("replicas", "upper_bound", "pools", "request", "not_evaluated", "unknown")
+    __slots__ = ("replicas", "upper_bound", "pools", "request", "not_evaluated", "unknown", "dropped")
     class Room(_message.Message):
         __slots__ = ("replicas", "limits")
         class LimitsEntry(_message.Message):
@@ -139,10 +143,12 @@ class FitReply(_message.Message):
     REQUEST_FIELD_NUMBER: _ClassVar[int]
     NOT_EVALUATED_FIELD_NUMBER: _ClassVar[int]
     UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FIELD_NUMBER: _ClassVar[int]
     replicas: int
     upper_bound: bool
     pools: _containers.RepeatedCompositeFieldContainer[FitReply.Pool]
     request: _containers.ScalarMap[str, str]
     not_evaluated: _containers.RepeatedScalarFieldContainer[str]
     unknown: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, replicas: _Optional[int] = ..., upper_bound: _Optional[bool] = ..., pools: _Optional[_Iterable[_Union[FitReply.Pool, _Mapping]]] = ..., request: _Optional[_Mapping[str, str]] = ..., not_evaluated: _Optional[_Iterable[str]] = ..., unknown: _Optional[_Iterable[str]] = ...) -> None: ...
+    dropped: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, replicas: _Optional[int] = ..., upper_bound: _Optional[bool] = ..., pools: _Optional[_Iterable[_Union[FitReply.Pool, _Mapping]]] = ..., request: _Optional[_Mapping[str, str]] = ..., not_evaluated: _Optional[_Iterable[str]] = ..., unknown: _Optional[_Iterable[str]] = ..., dropped: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -11,3 +11,6 @@ PARTIAL = "resourcereader-partial"
 
 OWN = "resourcereader-own-bin"
 """On a reply to a request with `VIA`: a `PoolResourceList` of what the peer's pods hold, pool for pool."""
+
+IDLE = "resourcereader-idle-bin"
+"""On the same: a `PoolResourceList` that names the idle pools."""

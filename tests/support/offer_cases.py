@@ -124,7 +124,7 @@ CASES = {
         [node(), pod("p", cpu("6")), pod("q", cpu("2"), origin="rome")],
         cpu("2"),
     ),
-    "virtual node and shadow pod": (
+    "virtual node, and a pod that only claims to be on one": (
         [
             node(),
             node("v", cpu("64") | {GPU: "1"}, labels={"liqo.io/type": "virtual-node"}),
@@ -132,7 +132,7 @@ CASES = {
             pod("q", cpu("1"), labels={"liqo.io/shadowPod": "true"}),
             pod("r", cpu("1"), on="v", origin="rome"),
         ],
-        {"cpu": "8", GPU: None},
+        {"cpu": "7", GPU: None},
     ),
     "lost GPU leaves the rest": (
         [node("a", {GPU: "0"}), pod("p", cpu("1") | {GPU: "1"})],

@@ -27,8 +27,11 @@ from resourcereader_clients.commands.views.output import (
 @source_options
 @cluster_id_option
 @click.option("--workload", metavar="[KIND/]NAME", help="Which one, if the file holds several.")
+@click.option("--as-written", is_flag=True, help="For a peer: not as Liqo and the webhook would change it.")
 @output_option
-def fit(pod_file: str, cluster_id: str, workload: str | None, output: str, source: Source) -> None:
+def fit(
+    pod_file: str, cluster_id: str, workload: str | None, as_written: bool, output: str, source: Source
+) -> None:
     """Count the replicas of a pod that would run within a peer's offer.
 
     POD_FILE holds a Pod, or a workload with a pod template; - is standard input.
@@ -37,9 +40,10 @@ def fit(pod_file: str, cluster_id: str, workload: str | None, output: str, sourc
         raise click.UsageError("only one file can come from standard input")
     with naming_file(pod_file):
         manifest = workload_json(read_text(pod_file, max_mib=MAX_MANIFEST_MIB), name=workload)
+    demand = demand_of_json(manifest, through_liqo=bool(cluster_id) and not as_written)
     answer = source.ask(
-        lambda client: client.fit(manifest, cluster_id),
-        lambda chain: chain.advisor.fit(demand_of_json(manifest), cluster_id),
+        lambda client: client.fit(manifest, cluster_id, as_written=as_written),
+        lambda chain: chain.advisor.fit(demand, cluster_id),
     )
     if output == "table":
         print_rich(*_parts(answer))
@@ -67,6 +71,7 @@ def _data(answer: Fit) -> dict[str, object]:
         "upperBound": answer.upper_bound,
         "request": quantity_texts(answer.request),
         "notEvaluated": list(answer.not_evaluated),
+        "dropped": list(answer.dropped),
         "pools": pools,
         "unknown": list(answer.unknown),
     }
@@ -90,6 +95,11 @@ def _parts(answer: Fit) -> Iterator[RenderableType]:
         yield from (
             "",
             f"Not evaluated, so this is an upper bound: {printable(', '.join(answer.not_evaluated))}.",
+        )
+    if answer.dropped:
+        yield from (
+            "",
+            f"Not heeded, since Liqo does not deliver it: {printable(', '.join(answer.dropped))}.",
         )
     for unknown in answer.unknown:
         yield f"Left out: {printable(unknown)}"

@@ -47,8 +47,8 @@ class AsyncClient:
     async def explain(self, cluster_id: str = "", *, nodes: bool = False) -> Explanation:
         return await self._session.call(calls.explain(cluster_id, nodes=nodes))
 
-    async def fit(self, manifest: Manifest, cluster_id: str = "") -> Fit:
-        return await self._session.call(calls.fit(manifest, cluster_id))
+    async def fit(self, manifest: Manifest, cluster_id: str = "", *, as_written: bool = False) -> Fit:
+        return await self._session.call(calls.fit(manifest, cluster_id, as_written=as_written))
 
     def subscribe(self) -> AsyncGenerator[str, None]:
         return self._session.subscribe()

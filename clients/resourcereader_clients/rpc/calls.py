@@ -11,7 +11,8 @@ from resourcereader.advice.fit import Fit
 from resourcereader.advice.manifest import Manifest, workload_json
 from resourcereader.advice.wire import explanation_from_wire, fit_from_wire
 from resourcereader.model.errors import InputError, UnavailableError
-from resourcereader.model.offers import Gap, Offer, check_cluster_id
+from resourcereader.model.offers import Gap, Offer, PoolKey, check_cluster_id
+from resourcereader.model.quantity import Quantity
 from resourcereader.wire import metadata
 from resourcereader.wire.advice_pb2 import ExplainReply, ExplainRequest, FitReply, FitRequest
 from resourcereader.wire.offers import SERVICE, offer_from_wire
@@ -47,14 +48,12 @@ class Call(Generic[R]):
 def read(cluster_id: str) -> Call[Offer]:
     def decode(reply: Reply) -> Offer:
         offer = offer_from_wire(PoolResourceList.FromString(reply.body))
-        if isinstance(encoded := reply.trailers.get(metadata.OWN), bytes):
-            own = {
-                pool.key: pool.resources
-                for pool in offer_from_wire(PoolResourceList.FromString(encoded)).pools
-            }
-            offer = replace(
-                offer, pools=tuple(replace(pool, own=own.get(pool.key, {})) for pool in offer.pools)
+        own, idle = (_in_trailer(reply, name) for name in (metadata.OWN, metadata.IDLE))
+        if own or idle:
+            pools = (
+                replace(pool, own=own.get(pool.key, {}), is_idle=pool.key in idle) for pool in offer.pools
             )
+            offer = replace(offer, pools=tuple(pools))
         return _with_gap(offer, reply) if metadata.PARTIAL in reply.trailers else offer
 
     return Call("ReadResources", _identity(cluster_id), decode)
@@ -86,11 +85,19 @@ def explain(cluster_id: str, *, nodes: bool) -> Call[Explanation]:
     return Call("Explain", request, lambda reply: explanation_from_wire(ExplainReply.FromString(reply.body)))
 
 
-def fit(manifest: Manifest, cluster_id: str) -> Call[Fit]:
-    request = FitRequest(cluster_id=check_cluster_id(cluster_id), workload=workload_json(manifest))
+def fit(manifest: Manifest, cluster_id: str, *, as_written: bool) -> Call[Fit]:
+    request = FitRequest(
+        cluster_id=check_cluster_id(cluster_id), workload=workload_json(manifest), as_written=as_written
+    )
     return Call(
         "Fit", request.SerializeToString(), lambda reply: fit_from_wire(FitReply.FromString(reply.body))
     )
+
+
+def _in_trailer(reply: Reply, name: str) -> dict[PoolKey, Mapping[str, Quantity]]:
+    if not isinstance(encoded := reply.trailers.get(name), bytes):
+        return {}
+    return {pool.key: pool.resources for pool in offer_from_wire(PoolResourceList.FromString(encoded)).pools}
 
 
 def _with_gap(offer: Offer, reply: Reply) -> Offer:

@@ -56,9 +56,12 @@ class Client:
         """The way from allocatable to the peer's offer. Servers give it to operators only."""
         return _finish(self._session.call(calls.explain(cluster_id, nodes=nodes)))
 
-    def fit(self, manifest: Manifest, cluster_id: str = "") -> Fit:
-        """How many replicas would run. `manifest` is a Pod or a workload: YAML, JSON or a mapping."""
-        return _finish(self._session.call(calls.fit(manifest, cluster_id)))
+    def fit(self, manifest: Manifest, cluster_id: str = "", *, as_written: bool = False) -> Fit:
+        """How many replicas would run. `manifest` is a Pod or a workload: YAML, JSON or a mapping.
+
+        A peer's pod is judged as Liqo would deliver it, unless `as_written`.
+        """
+        return _finish(self._session.call(calls.fit(manifest, cluster_id, as_written=as_written)))
 
     def subscribe(self) -> Generator[str, None, None]:
         """Ids whose offer changed. `ALL_CLUSTERS` comes first, and again after each reconnection."""

@@ -11,21 +11,18 @@ from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.codec.json_objects import fill
 from resourcereader.kube.objects.pod_requests import effective_request, nanos_of
 from resourcereader.model.changes import object_key
+from resourcereader.model.liqo_labels import NODE_TYPE_LABEL, VIRTUAL_NODE, origin_of
 from resourcereader.model.records import NodeRecord, PodRecord, Taint
 from resourcereader.model.resources import Amounts, scheduler_units
 from resourcereader.wire.kubernetes_pb2 import Node, Pod
 
-_NODE_TYPE_LABEL = "liqo.io/type"
-_SHADOW_POD_LABEL = "liqo.io/shadowPod"
-_ORIGIN_LABEL = "offloading.liqo.io/origin"
-_ORIGIN_LABEL_BEFORE_LIQO_1 = "virtualkubelet.liqo.io/origin"
 _FINISHED = ("Succeeded", "Failed")
 _REPELLING_EFFECTS = ("NoSchedule", "NoExecute")
 _MAX_CACHED_SHAPE_BYTES = 4096
 
 
 def is_virtual(node_labels: Mapping[str, str]) -> bool:
-    return node_labels.get(_NODE_TYPE_LABEL) == "virtual-node"
+    return node_labels.get(NODE_TYPE_LABEL) == VIRTUAL_NODE
 
 
 def node_record(node: Node) -> NodeRecord:
@@ -48,11 +45,10 @@ def node_record(node: Node) -> NodeRecord:
 def pod_record(pod: Pod) -> PodRecord:
     """Takes `pod` apart in the process."""
     metadata, spec = pod.metadata, pod.spec
-    labels = metadata.labels
     key, uid, node = object_key(metadata.namespace, metadata.name), metadata.uid, spec.nodeName
-    if not node or pod.status.phase in _FINISHED or labels.get(_SHADOW_POD_LABEL) == "true":
+    if not node or pod.status.phase in _FINISHED:
         return PodRecord(key, uid, "", "", {})
-    peer = labels.get(_ORIGIN_LABEL) or labels.get(_ORIGIN_LABEL_BEFORE_LIQO_1) or ""
+    peer = origin_of(metadata.labels)
 
     # What is left is the same for all replicas of a workload, so their request is worked out once.
     pod.ClearField("metadata")

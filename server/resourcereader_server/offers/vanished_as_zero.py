@@ -25,7 +25,10 @@ def with_vanished_as_zero(offer: Offer, offered: Offered) -> tuple[Offer, Offere
     unknown = {pool.key: pool for pool in missing if any(gap.covers(pool) for gap in offer.gaps)}
     # The latest to vanish come first, so the limit drops those that were withdrawn longest ago.
     vanished = islice((pool for pool in missing if pool.key not in unknown), MAX_VANISHED_POOLS)
-    pools += [replace(pool, resources=dict.fromkeys(pool.resources, _ZERO), own={}) for pool in vanished]
+    pools += [
+        replace(pool, resources=dict.fromkeys(pool.resources, _ZERO), own={}, is_idle=False)
+        for pool in vanished
+    ]
     remembered = {pool.key: pool for pool in pools} | dict(islice(unknown.items(), MAX_VANISHED_POOLS))
     return replace(offer, pools=tuple(pools)), remembered
 

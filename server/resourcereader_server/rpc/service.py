@@ -1,5 +1,6 @@
 """The `resource_reader` service. Handlers take and give bytes, so that a cached reply is sent as it is."""
 
+import asyncio
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -41,6 +42,7 @@ Method = Callable[[Any, Caller, Context], Awaitable[bytes | None]]
 DEFAULT_MAX_STREAMS = 2048
 # gRPC drops a status whose encoded message passes 8 KiB.
 _MAX_DETAILS = 600
+_REFUSAL_SECONDS = 1
 _SHUTTING_DOWN = "the server is shutting down"
 _STREAMS = ("Subscribe", "WatchOffer", "Publish")
 _LATENCIES = Latencies("call_seconds", "Time to answer an RPC that is not a stream.", "method")
@@ -104,6 +106,9 @@ class ReaderService:
         return b""
 
     async def _subscribe(self, request: bytes, caller: Caller, context: Context) -> None:
+        if len(self._announcer) >= self._max_streams:
+            # Liqo subscribes again the moment that it is refused.
+            await asyncio.sleep(_REFUSAL_SECONDS)
         if caller.only_id:
             # Without an offer to compare with, the next change for anyone would count as this peer's.
             self._extend_route(context)
@@ -143,7 +148,8 @@ class ReaderService:
         asked = _parse(FitRequest, request)
         caller.require_id(check_cluster_id(asked.cluster_id))
         self._extend_route(context)
-        fit = await self._advisor.fit(demand_of_json(asked.workload), asked.cluster_id)
+        demand = demand_of_json(asked.workload, through_liqo=bool(asked.cluster_id) and not asked.as_written)
+        fit = await self._advisor.fit(demand, asked.cluster_id)
         return fit_to_wire(fit if caller.sees_nodes else fit.without_nodes()).SerializeToString()
 
     async def _publish(self, requests: AsyncIterator[bytes], caller: Caller, context: Context) -> bytes:
@@ -195,7 +201,12 @@ def _trailers(offer: Offer, context: Context) -> list[tuple[str, str | bytes]]:
     for key, _ in context.invocation_metadata() or ():
         if key == metadata.VIA:
             own = Offer(tuple(replace(pool, resources=pool.own) for pool in offer.pools if pool.own))
-            return [*trailers, (metadata.OWN, offer_to_wire(own).SerializeToString())]
+            idle = Offer(tuple(replace(pool, resources={}) for pool in offer.pools if pool.is_idle))
+            sent = {metadata.OWN: own, metadata.IDLE: idle}
+            return [
+                *trailers,
+                *((name, offer_to_wire(each).SerializeToString()) for name, each in sent.items()),
+            ]
     return trailers
 
 

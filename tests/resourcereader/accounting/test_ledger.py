@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resourcereader.accounting import node_account as account
+from resourcereader.accounting import ledger, node_rules
 from resourcereader.accounting.ledger import Ledger, NodePool
 from resourcereader.accounting.node_table import NodeTable
 from resourcereader.model.changes import changes_between
@@ -93,14 +93,15 @@ def plain_node(name, **labels):
     return NodeRecord(name, "", labels, {"pods": 9}, True, False, (), False)
 
 
-def test_an_event_recounts_one_node_however_many_there_are():
+def test_an_event_recounts_one_node_however_many_there_are(monkeypatch):
     recounted = []
 
     def counting(member):
         recounted.append(member.node.key)
-        return account.unrequested(member)
+        return node_rules.contribution(member)
 
-    book = Ledger([NodePool(capacity=counting)])
+    monkeypatch.setattr(ledger, "contribution", counting)
+    book = Ledger([NodePool()])
     book.apply_nodes([(None, plain_node(f"n{n}")) for n in range(1000)])
     recounted.clear()
     book.apply_pods([(None, PodRecord("p", "", "n7", "", {"pods": 1}))])
@@ -109,14 +110,9 @@ def test_an_event_recounts_one_node_however_many_there_are():
 
 
 def test_a_node_is_in_the_first_pool_of_each_kind_of_capacity():
-    def one_seat(*_):
-        return account.Contribution({"seats": 1}, {})
-
     in_zone = (Requirement("zone", "Exists", frozenset()),)
-    book = Ledger(
-        [NodePool(selector=in_zone), NodePool(capacity=one_seat), NodePool(), NodePool(capacity=one_seat)]
-    )
+    book = Ledger([NodePool(selector=in_zone), NodePool(is_idle=True), NodePool(), NodePool(is_idle=True)])
     book.apply_nodes([(None, plain_node("a", zone="x")), (None, plain_node("b"))])
-    assert [totals.free for totals in book.totals] == [{"pods": 9}, {"seats": 2}, {"pods": 9}, {}]
+    assert [list(totals.members) for totals in book.totals] == [["a"], ["a", "b"], ["b"], []]
     book.apply_nodes([(plain_node("a", zone="x"), None)])
-    assert [totals.free for totals in book.totals] == [{}, {"seats": 1}, {"pods": 9}, {}]
+    assert [list(totals.members) for totals in book.totals] == [[], ["b"], ["b"], []]

@@ -44,7 +44,7 @@ def test_fragmentation_and_the_offer_each_limit_and_are_named(serve, source):
     with Client(serve(*source, "--insecure-explain").address) as client:
         (large,) = client.fit(wants("8"), "oslo").pools
         (small,) = client.fit(wants("1"), "rome").pools
-        zoned = client.fit(yaml.safe_dump(wants("2", nodeSelector={"zone": "y"})), "oslo")
+        zoned = client.fit(yaml.safe_dump(wants("2", nodeSelector={"zone": "y"})), "oslo", as_written=True)
     assert (large.replicas, large.within_offer, large.limited_by) == (0, 4, ("nodes: cpu",))
     assert (small.replicas, small.room.replicas, small.limited_by) == (9, 39, ("offer: cpu",))
     assert (zoned.replicas, zoned.upper_bound, zoned.pools[0].room.limits) == (

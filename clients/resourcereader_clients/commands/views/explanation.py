@@ -55,12 +55,14 @@ def _pool_data(pool: PoolExplanation) -> dict[str, object]:
         }
         for node in pool.nodes
     ]
-    return {"name": pool.name, "prefix": pool.prefix, "resources": resources, "nodes": nodes}
+    capacity = {"capacity": "idle"} if pool.is_idle else {}
+    return {"name": pool.name, "prefix": pool.prefix, **capacity, "resources": resources, "nodes": nodes}
 
 
 def explanation_parts(explanation: Explanation, *, bars: bool) -> Iterator[RenderableType]:
     for pool in explanation.pools:
-        yield Text(f"Pool {printable(pool_label(pool.name, pool.prefix))}", style="bold underline")
+        title = f"Pool {printable(pool_label(pool.name, pool.prefix))}{', of idle capacity' * pool.is_idle}"
+        yield Text(title, style="bold underline")
         for resource, lines in by_resource(pool.lines):
             yield ""
             yield Text.assemble((printable(resource), "bold"), *(("  ", _bar(lines)) if bars else ()))
