@@ -25,8 +25,8 @@ def install_liqo_crds(api: ApiServer) -> None:
         install_crd(api, {"metadata": {"name": f"{names['plural']}.{GROUP}"}, "spec": spec})
 
 
-def slice_path(name: str = "") -> str:
-    return f"{API}/namespaces/default/resourceslices/{name}".rstrip("/")
+def slice_path(name: str = "", namespace: str = "default") -> str:
+    return f"{API}/namespaces/{namespace}/resourceslices/{name}".rstrip("/")
 
 
 def create_slice(
@@ -39,15 +39,20 @@ def create_slice(
     annotations: Mapping[str, str] | None = None,
     replicated: bool = True,
     status: Object | None = None,
+    namespace: str = "default",
 ) -> None:
     """Authenticated, unless another status is given."""
     labels = {"liqo.io/originID": peer, "liqo.io/replicated": "true"} if replicated else {}
     metadata = {"name": name, "labels": labels, "annotations": annotations or {}}
     spec = {"class": class_name, "consumerClusterID": peer, "resources": resources or {}}
     header = {"apiVersion": f"{GROUP}/v1beta1", "kind": "ResourceSlice"}
-    api.call("POST", slice_path(), header | {"metadata": metadata, "spec": spec})
+    api.call("POST", slice_path("", namespace), header | {"metadata": metadata, "spec": spec})
     authenticated = {"conditions": [AUTHENTICATED], "authParams": {"apiServer": "https://provider"}}
-    api.call("PATCH", f"{slice_path(name)}/status", {"status": authenticated if status is None else status})
+    api.call(
+        "PATCH",
+        f"{slice_path(name, namespace)}/status",
+        {"status": authenticated if status is None else status},
+    )
 
 
 def put_tenant(api: ApiServer, peer: str, condition: str) -> None:

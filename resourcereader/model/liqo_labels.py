@@ -8,7 +8,9 @@ ORIGIN_LABELS = ("offloading.liqo.io/origin", "virtualkubelet.liqo.io/origin")
 VIRTUAL_NODE_LABELS = ("offloading.liqo.io/nodename", "virtualkubelet.liqo.io/nodename")
 PEER_LABEL = "liqo.io/remote-cluster-id"
 """On a namespace, where only the provider can write it."""
-CAPACITY_LABEL, IDLE = "resourcereader.io/capacity", "idle"
+TENANT_LABEL = "liqo.io/tenant-namespace"
+CREATOR_LABEL = "liqo.io/creator-user"
+CAPACITY_LABEL, IDLE, ALLOWED = "resourcereader.io/capacity", "idle", "allowed"
 
 
 def origin_of(labels: Mapping[str, str]) -> str:

@@ -26,6 +26,10 @@ Amounts = Mapping[str, int]
 IDLE_FLOOR: Amounts = {CPU: 1, MEMORY: 1 << 20}
 
 
+def is_device(name: str) -> bool:
+    return "/" in name and name not in BATCH_OVERLAPS
+
+
 def without_batch(amounts: Amounts) -> Amounts:
     return {name: units for name, units in amounts.items() if name not in BATCH_OVERLAPS}
 

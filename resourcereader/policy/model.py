@@ -71,6 +71,20 @@ class PoolPolicy(StrictRecord, frozen=True):
         return self.capacity == "idle"
 
     @property
+    def is_dedicated(self) -> bool:
+        """Whether it picks out tainted nodes, as a pool of GPUs does."""
+        return bool(self.tolerations and self.node_selector.requirements)
+
+    @property
+    def takes_any_node(self) -> bool:
+        return self.nodes is not None and not self.nodes.selector
+
+    @property
+    def rank_as_default(self) -> tuple[bool, ...]:
+        """The least goes to a slice or a pod that chooses no pool."""
+        return self.is_dedicated, self.is_idle, not self.takes_any_node
+
+    @property
     def nodes(self) -> NodePool | None:
         """What the ledger is to count, if this is a pool of nodes."""
         if self.fixed is not None or self.upstream:

@@ -101,7 +101,7 @@ class Manager(AsyncExitStack):
     ) -> None:
         """/healthz, /readyz and /metrics, if the process was given an address for them."""
         if self._http_listen:
-            registry = new_registry(metrics, lambda: informer_metrics(informers()))
+            registry = new_registry(metrics, lambda: informer_metrics(_present(informers())))
             await self.enter_async_context(
                 serving_status(self._http_listen, why_not_ready=why_not_ready, registry=registry)
             )
@@ -122,7 +122,7 @@ class Manager(AsyncExitStack):
         informers = (*controller.informers, leadership.informer)
 
         async def why_not_ready() -> str | None:
-            return _why_out_of_touch(informers) or controller.why_not_ready()
+            return why_out_of_touch(informers) or controller.why_not_ready()
 
         def metrics() -> Iterator[Metric]:
             yield family("leader", "1 on the replica that holds the lease.", [], [(leadership.leading,)])
@@ -131,7 +131,9 @@ class Manager(AsyncExitStack):
         await self.serve_status(why_not_ready, metrics, lambda: (*informers, *also_shown))
         await self.start(*(informer.run() for informer in informers))
         await self.enter_async_context(
-            leadership.standing(controller.lead, eligible=lambda: all(each.synced for each in informers))
+            leadership.standing(
+                controller.lead, eligible=lambda: all(each.synced for each in _present(informers))
+            )
         )
 
 
@@ -152,7 +154,12 @@ def run_process(options: ProcessOptions, set_up: Callable[[Manager], Awaitable[o
     asyncio.run(main())
 
 
-def _why_out_of_touch(informers: Sequence[Informer[Any]]) -> str | None:
+def _present(informers: Sequence[Informer[Any]]) -> list[Informer[Any]]:
+    return [each for each in informers if not each.is_absent]
+
+
+def why_out_of_touch(informers: Sequence[Informer[Any]]) -> str | None:
+    informers = _present(informers)
     for informer in informers:
         if informer.outage and (not informer.synced or informer.is_out_for(UNREADY_AFTER_SECONDS)):
             return f"{informer.name}: {informer.outage.cause}"

@@ -25,7 +25,7 @@ class GrantBook:
         for each in sorted(slices, key=lambda each: each.created):
             if each.class_name == class_name:
                 self.put(replace(each, grant=None) if each.granted_by_liqo else each)
-            elif each.grant:
+            elif each.grant and not each.is_impostor:
                 add_into(self._elsewhere[each.peer], each.grant.amounts)
 
     def put(self, latest: Slice) -> None:
@@ -35,11 +35,16 @@ class GrantBook:
         self.slices[latest.uid] = latest
 
     def pool_holding(self, held: Slice) -> PoolTerms | None:
-        """A grant from a pool that has been renamed or removed still counts, where the slice would go now."""
-        tagged = self._tagged(held.peer, held.grant.pool if held.grant else None)
-        if tagged or not self.terms[held.peer].complete:
-            return tagged
-        return self.pool_wanted(held) or self._default(held.peer)
+        """A grant from a pool that has been renamed or removed still counts, where the slice would go now.
+
+        But what was granted as a loan is no claim on a firm pool.
+        """
+        terms, grant = self.terms[held.peer], held.grant
+        pool = self._tagged(held.peer, grant.pool if grant else None)
+        if pool is None and terms.complete:
+            alike = [each for each in terms.pools if grant and each.is_idle == grant.is_idle]
+            pool = self._chosen(held, alike) or self._default(held, alike)
+        return None if pool and grant and grant.is_idle and not pool.is_idle else pool
 
     def pool_wanted(self, asking: Slice) -> PoolTerms | None:
         """None if there is no such pool, or it may be among those whose state is unknown."""
@@ -47,10 +52,8 @@ class GrantBook:
         if asking.grant and not terms.complete and self.pool_holding(asking) is None:
             return None
         if asking.chosen_pool is not None:
-            return next((pool for pool in terms.pools if pool.name == asking.chosen_pool), None)
-        return self._tagged(asking.peer, asking.grant.pool if asking.grant else None) or self._default(
-            asking.peer
-        )
+            return self._chosen(asking, terms.pools)
+        return (asking.grant and self.pool_holding(asking)) or self._default(asking, terms.pools)
 
     def reserved_by_others(self, peer: str, pool: PoolTerms) -> Amounts:
         """What other peers were granted and do not use yet."""
@@ -81,17 +84,27 @@ class GrantBook:
     def _foreign_use(self, peer: str, pool: PoolTerms) -> Amounts:
         """The most of the peer's pods here that may run on another class's grant, or a fixed pool's."""
         foreign = dict(self._elsewhere.get(peer, {}))
-        for fixed in (each for each in self.terms[peer].pools if each.is_fixed):
+        for fixed in (each for each in self.terms[peer].pools if each.rules.fixed is not None):
             add_into(foreign, self.granted_to(peer, fixed))
         return {name: min(units, pool.used.get(name, 0)) for name, units in foreign.items()}
 
     def _tagged(self, peer: str, tag: str | None) -> PoolTerms | None:
         return next((pool for pool in self.terms[peer].pools if pool.tag == tag), None)
 
-    def _default(self, peer: str) -> PoolTerms | None:
-        """Of the pools that are open to the peer, the one without a selector, or else the first."""
-        terms = self.terms[peer]
+    def _chosen(self, asking: Slice, among: Iterable[PoolTerms]) -> PoolTerms | None:
+        return next((pool for pool in among if pool.name == asking.chosen_pool), None)
+
+    def _default(self, asking: Slice, among: Iterable[PoolTerms]) -> PoolTerms | None:
+        """One that is open to the peer and has what is asked, and then by the policy's rank."""
+        asked = [name for name, units in asking.asked.items() if units]
         best = min(
-            terms.pools, key=lambda pool: (not pool.open_to_peer, not pool.takes_any_node), default=None
+            (pool for pool in among if asking.grant or not pool.is_kept_for_others(asked)),
+            key=lambda pool: (
+                not pool.open_to_peer,
+                any(name not in pool.has for name in asked),
+                pool.rules.rank_as_default,
+                pool.is_idle,
+            ),
+            default=None,
         )
-        return best if best and (terms.complete or best.takes_any_node) else None
+        return best if best and (self.terms[asking.peer].complete or best.rules.takes_any_node) else None

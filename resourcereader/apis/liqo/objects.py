@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import msgspec
@@ -13,7 +13,9 @@ from resourcereader.documents.typed.reader import read
 from resourcereader.documents.typed.records import Amount, Name, camel_case
 from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.objects.metadata import Stored
+from resourcereader.kube.objects.namespaces import Namespace
 from resourcereader.model.errors import InputError
+from resourcereader.model.liqo_labels import CAPACITY_LABEL, IDLE, PEER_LABEL
 from resourcereader.model.resources import Amounts, units_of
 
 API = "authentication.liqo.io/v1beta1"
@@ -21,6 +23,7 @@ POOL_KEY = "resourcereader.io/pool"
 """As an annotation it chooses the pool. Among `status.nodeLabels` it records which one the grant is from."""
 REMAINDER_REASON = "RemainingOfferGranted"
 MAX_RESOURCES = 100
+LIQOS_CLASSES = ("", "default")
 
 _LIQOS_REASON = "ResourceSliceResourcesAccepted"
 _ORIGIN_LABEL = "liqo.io/originID"
@@ -34,6 +37,7 @@ class Grant:
     """Its tag."""
     amounts: Amounts
     is_remainder: bool = False
+    is_idle: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,13 +56,17 @@ class Slice:
     cordoned: bool
     deleting: bool
     grant: Grant | None
+    """As the status has it, which the consumer can write. See `grant_record.py`."""
+    granted_by_liqo: bool
+    """As a slice is that has been moved over from Liqo's own class. Nobody has checked that grant."""
     status: Mapping[str, Any]
     """Without the credentials."""
+    is_impostor: bool = False
+    """It lies in the namespace of another peer than it names."""
 
-    @property
-    def granted_by_liqo(self) -> bool:
-        """As a slice is that has been moved over from Liqo's own class. Nobody has checked that grant."""
-        return self.condition.get("reason") == _LIQOS_REASON
+    def checked_against(self, namespaces: Mapping[str, Namespace]) -> "Slice":
+        home = namespaces.get(self.key.partition("/")[0])
+        return replace(self, is_impostor=True) if home and home.is_of_another(self.peer) else self
 
     @property
     def condition(self) -> Mapping[str, str]:
@@ -127,6 +135,7 @@ def resource_slice(item: object) -> Slice:
         cordoned=any(annotations.get(key, "0") not in ("false", "False", "0") for key in _CORDON_ANNOTATIONS),
         deleting=metadata.deletion_timestamp is not None,
         grant=_grant(status),
+        granted_by_liqo=_condition(status, "Resources").get("reason") == _LIQOS_REASON,
         status=status,
     )
 
@@ -134,9 +143,11 @@ def resource_slice(item: object) -> Slice:
 def _grant(status: Mapping[str, Any]) -> Grant | None:
     if (condition := _condition(status, "Resources")).get("status") != "Accepted":
         return None
-    amounts = amounts_in(status.get("resources", {}))
     return Grant(
-        status.get("nodeLabels", {}).get(POOL_KEY, ""), amounts, condition.get("reason") == REMAINDER_REASON
+        status.get("nodeLabels", {}).get(POOL_KEY, ""),
+        amounts_in(status.get("resources", {})),
+        is_remainder=condition.get("reason") == REMAINDER_REASON,
+        is_idle=status.get("nodeSelector", {}).get(CAPACITY_LABEL) == IDLE,
     )
 
 
@@ -145,13 +156,17 @@ def _condition(status: Mapping[str, Any], kind: str) -> Mapping[str, str]:
 
 
 def amounts_in(written: object) -> Amounts:
-    return units_of(read(dict[Name, Amount], written))
+    """Nothing if it makes no sense, or a forger could put its slice beyond the controller's reach."""
+    try:
+        return units_of(read(dict[Name, Amount], written))
+    except InputError:
+        return {}
 
 
 def _tenant(raw: bytes) -> Tenant:
     stored = msgspec.json.decode(raw, type=_StoredTenant)
     metadata, spec = stored.metadata, stored.spec
-    peer = spec.cluster_id or metadata.labels.get("liqo.io/remote-cluster-id", "")
+    peer = spec.cluster_id or metadata.labels.get(PEER_LABEL, "")
     return Tenant(metadata.key, metadata.uid, peer, spec.tenant_condition)
 
 

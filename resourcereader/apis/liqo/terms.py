@@ -1,12 +1,21 @@
 """A peer's offer in each pool, in the form that granting needs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from resourcereader.apis.liqo.objects import name_tag
+from resourcereader.model.liqo_labels import CAPACITY_LABEL, IDLE
 from resourcereader.model.offers import Offer, Pool, PoolKey
-from resourcereader.model.resources import Amounts, unit_nanos, units_of
+from resourcereader.model.resources import (
+    BATCH_OVERLAPS,
+    IDLE_FLOOR,
+    Amounts,
+    is_device,
+    unit_nanos,
+    units_of,
+)
 from resourcereader.model.selectors import Selector
+from resourcereader.policy.model import PoolPolicy
 from resourcereader.policy.sharing import Sharing
 
 
@@ -18,9 +27,11 @@ class PoolTerms:
     """The offer before the peer's `max` and before dividing. Other peers' reservations come out of this."""
     used: Amounts
     """By this peer's pods, as far as that is known."""
-    is_fixed: bool
+    has: Collection[str]
+    """The resources of its nodes, without those that only the policy names."""
+    rules: PoolPolicy
+    is_idle: bool
     open_to_peer: bool
-    takes_any_node: bool
     node_selector: Mapping[str, str]
     unknown: frozenset[str] = frozenset()
     """Resources whose figure cannot be had just now."""
@@ -32,6 +43,16 @@ class PoolTerms:
     @property
     def tag(self) -> str:
         return name_tag(self.name)
+
+    @property
+    def revocable(self) -> frozenset[str]:
+        """The resources that are a loan."""
+        return frozenset(IDLE_FLOOR if self.is_idle else BATCH_OVERLAPS)
+
+    def is_kept_for_others(self, asked: Collection[str]) -> bool:
+        """Whether its nodes are tainted to save them for devices, of which none is asked."""
+        devices = set(filter(is_device, self.has))
+        return self.rules.is_dedicated and bool(devices and asked) and devices.isdisjoint(asked)
 
 
 @dataclass(frozen=True)
@@ -48,18 +69,20 @@ def terms_of(unscaled: Offer, sharing: Sharing, peer: str) -> PeerTerms:
 def _pool_terms(pool: Pool, sharing: Sharing, peer: str) -> PoolTerms:
     steps, rules = sharing.steps(pool, peer), sharing.rules_for(pool)
     nodes, divided = rules.nodes, sharing.policy.divide
+    marked = {CAPACITY_LABEL: IDLE} if pool.is_idle else {}
     return PoolTerms(
         key=pool.key,
-        offer={name: each.offer // unit_nanos(name) for name, each in steps.items()},
+        offer={name: each.rounded // unit_nanos(name) for name, each in steps.items()},
         room={
             name: max(each.reserved if divided else each.shared, each.floored) // unit_nanos(name)
             for name, each in steps.items()
         },
         used=units_of(pool.own),
-        is_fixed=rules.fixed is not None,
+        has=pool.resources.keys(),
+        rules=rules,
+        is_idle=pool.is_idle,
         open_to_peer=sharing.why_excluded(pool, peer) is None,
-        takes_any_node=nodes is not None and not nodes.selector,
-        node_selector=_as_labels(nodes.selector) if nodes else {},
+        node_selector=(_as_labels(nodes.selector) if nodes else {}) | marked,
     )
 
 

@@ -86,6 +86,11 @@ class Informer(Generic[T]):
     def objects(self) -> Mapping[str, T]:
         return self._objects
 
+    @property
+    def is_absent(self) -> bool:
+        """Whether the process goes on without this kind, so that nothing should wait for it."""
+        return False
+
     def is_out_for(self, seconds: float) -> bool:
         """Whether the present outage has lasted longer than that."""
         return self.outage is not None and self.outage.since < asyncio.get_running_loop().time() - seconds

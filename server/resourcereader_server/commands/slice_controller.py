@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import click
 
-from resourcereader.apis.liqo.objects import name_tag
+from resourcereader.apis.liqo.objects import LIQOS_CLASSES, name_tag
 from resourcereader.cli.options import (
     ADDRESS,
     NAME,
@@ -36,7 +36,7 @@ from resourcereader_server.slices.status import Extras, OfferedClass
 
 
 def _class_name(text: str) -> str:
-    if text in ("", "default"):
+    if text in LIQOS_CLASSES:
         raise InputError(f"{quoted(text)} is Liqo's own class")
     return text
 
@@ -93,9 +93,7 @@ _extras_options = bundled(
     "--class-name", type=Parsed("name", _class_name), required=True, help="The spec.class to serve."
 )
 @chain_options()
-@click.option(
-    "--server", type=ADDRESS, help="A server with the same policy, for the agents' live batch figures."
-)
+@click.option("--server", type=ADDRESS, help="A server with the same policy, for the agents' live loans.")
 @tls_options("tls", "the server")
 @_rules_options
 @_extras_options

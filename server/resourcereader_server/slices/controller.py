@@ -14,7 +14,9 @@ from resourcereader.apis.liqo.objects import SLICES, TENANTS, Grant, Slice
 from resourcereader.concurrency.tasks import run_together
 from resourcereader.concurrency.workqueue import RetryPolicy, WorkQueue
 from resourcereader.kube.cache.informer import Informer
+from resourcereader.kube.cache.optional import OptionalInformer
 from resourcereader.kube.failures import StatusError
+from resourcereader.kube.objects.namespaces import NAMESPACES
 from resourcereader.model.changes import Change
 from resourcereader.model.errors import ResourceReaderError
 from resourcereader.model.offers import ResourceReader
@@ -25,6 +27,7 @@ from resourcereader_clients.rpc.chain_hops import IN_BACKGROUND
 from resourcereader_server.offers.metrics import chain_metrics
 from resourcereader_server.slices.decision import Rules, decide
 from resourcereader_server.slices.offers import PeerOffers
+from resourcereader_server.slices.record_keeper import RecordKeeper, credible_grants
 from resourcereader_server.slices.status import STORAGE_CLASSES, Extras, status_patch
 from resourcereader_server.slices.status_writer import StatusWriter, Write
 
@@ -56,16 +59,26 @@ class SliceController:
         self._slices = Informer(replica.api, SLICES, on_change=self._note_arrivals)
         self._tenants = Informer(replica.api, TENANTS, on_change=self._look)
         self._storage = Informer(replica.api, STORAGE_CLASSES, on_change=self._look)
+        self._namespaces = OptionalInformer(
+            replica.api,
+            NAMESPACES,
+            without="checking whose a slice is",
+            required=[self._slices],
+            on_change=self._look,
+        )
         self.informers: Sequence[Informer[Any]] = (
             self._slices,
             self._tenants,
+            self._namespaces,
             *([self._storage] if extras.enable_storage else []),
         )
         self._work: WorkQueue[str] | None = None
         self._term_began = 0.0
         self._seen_at: dict[str, float] = {}
         """By UID. It orders slices whose timestamps, which are whole seconds, are the same."""
-        self._writer = StatusWriter(replica)
+        self._keeper = RecordKeeper(replica, class_name)
+        self._has_record = False
+        self._writer = StatusWriter(replica, self._keeper)
         self._conflicts: Counter[str] = Counter()
         for reader in (chain.reader, server):
             if reader is not None:
@@ -74,6 +87,7 @@ class SliceController:
     async def lead(self) -> None:
         # Upstreams and the server keep their answers current themselves.
         IN_BACKGROUND.set(True)
+        self._has_record = False
         self._work, self._term_began = WorkQueue("resourceslices", self._round, _RETRY), self._clock()
         try:
             await run_together(self._work.run(), self._look_now_and_then())
@@ -115,12 +129,30 @@ class SliceController:
 
     async def _round(self, _: str) -> None:
         """The cache says only whether there is work. It may lack the latest grants, even our own."""
-        if self.why_not_ready() is None and any(self._due(await self._book(self._slices.objects.values()))):
-            listed: list[Slice] = []
-            await self._slices.collection.list(None, listed.append)
-            self._writer.forget_all_but(listed)
-            await self._carry_out(await self._book(listed))
+        if self.why_not_ready() is None:
+            if not self._has_record:
+                await self._open_record()
+            cached = await self._book(self._slices.objects.values())
+            if any(self._due(cached)) or self._keeper.record.grants.keys() - _holding(cached):
+                self._writer.forget_all_but(listed := await self._list())
+                book = await self._book(listed)
+                self._keeper.keep_only(_holding(book))
+                await self._keeper.save()
+                await self._carry_out(book)
         await asyncio.sleep(_BETWEEN_ROUNDS_SECONDS)
+
+    async def _open_record(self) -> None:
+        if not await self._keeper.load():
+            claimed = await self._book_of(await self._list())
+            for uid, grant in credible_grants(claimed, self._chain.monitor.totals()).items():
+                self._keeper.note(uid, grant)
+            await self._keeper.save()
+        self._has_record = True
+
+    async def _list(self) -> list[Slice]:
+        listed: list[Slice] = []
+        await self._slices.collection.list(None, listed.append)
+        return listed
 
     async def _carry_out(self, book: GrantBook) -> None:
         failure: ResourceReaderError | None = None
@@ -145,8 +177,12 @@ class SliceController:
         return self._conflicts[stored.uid] <= _MOST_CONFLICTS
 
     async def _book(self, slices: Iterable[Slice]) -> GrantBook:
+        return await self._book_of(map(self._writer.as_it_may_be, map(self._keeper.record.believed, slices)))
+
+    async def _book_of(self, slices: Iterable[Slice]) -> GrantBook:
         slices = sorted(
-            map(self._writer.as_it_may_be, slices), key=lambda each: self._seen_at.get(each.uid, math.inf)
+            (each.checked_against(self._namespaces.objects) for each in slices),
+            key=lambda each: self._seen_at.get(each.uid, math.inf),
         )
         return GrantBook(
             self._class_name, slices, await self._offers.of({each.peer for each in self._ours(slices)})
@@ -160,7 +196,7 @@ class SliceController:
         conditions = {"Drained": set[str](), "Cordoned": set[str]()}
         for tenant in self._tenants.objects.values():
             conditions.get(tenant.condition, set()).add(tenant.peer)
-        holding = [uid for uid, each in reversed(book.slices.items()) if each.grant]
+        holding = _holding(book)[::-1]
         for position, uid in enumerate([*holding, *book.slices]):
             stored = book.slices[uid]
             settled = self._clock() - (self._writer.written_at(stored) or self._term_began)
@@ -174,6 +210,10 @@ class SliceController:
             write = Write(stored, decision, patch)
             if patch and not (settled < REWORD_SECONDS and write.only_rewords):
                 yield write
+
+
+def _holding(book: GrantBook) -> list[str]:
+    return [uid for uid, each in book.slices.items() if each.grant]
 
 
 def _only_frees(old: Grant | None, new: Grant | None) -> bool:

@@ -1,19 +1,20 @@
 """What one slice should get."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from resourcereader.apis.liqo.grant_book import GrantBook
-from resourcereader.apis.liqo.objects import REMAINDER_REASON, Grant, Slice
+from resourcereader.apis.liqo.objects import POOL_KEY, REMAINDER_REASON, Grant, Slice
 from resourcereader.apis.liqo.terms import PoolTerms
 from resourcereader.model.offers import pool_label
 from resourcereader.model.quantity import MAX_INT64
-from resourcereader.model.resources import BATCH_OVERLAPS, CPU, MEMORY, PODS, Amounts, quantity_of
+from resourcereader.model.resources import CPU, IDLE_FLOOR, MEMORY, PODS, Amounts, quantity_of
 from resourcereader.model.status_damping import OVERDUE_SECONDS, status_is_due
 from resourcereader.model.text import quoted
 
-BATCH_RISE_SECONDS = 10
+LOAN_RISE_SECONDS = 10
 _MOST_NAMED = 8
+_NO_DEFAULT = f"No pool is granted from by default. Ask for a device, or choose one with {POOL_KEY}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +40,8 @@ def decide(
     """None leaves the slice as it is. `settled_seconds` is the time since its status was last written."""
     if not asking.authenticated or asking.deleting:
         return None
+    if asking.is_impostor:
+        return Decision(None, "WrongPeer", f"Its namespace is not one of the peer {quoted(asking.peer)}")
     frozen = tenant == "Cordoned" or asking.cordoned
     if frozen and asking.granted_by_liqo:
         return None
@@ -53,12 +56,8 @@ def decide(
     if asking.invalid:
         return case.refused("InvalidRequest", asking.invalid)
     if (pool := book.pool_wanted(asking)) is None:
-        complete = book.terms[asking.peer].complete
-        return (
-            case.refused("UnknownPool", f"There is no pool {quoted(asking.chosen_pool or '')}")
-            if complete
-            else None
-        )
+        why = _NO_DEFAULT if asking.chosen_pool is None else f"There is no pool {quoted(asking.chosen_pool)}"
+        return case.refused("UnknownPool", why) if book.terms[asking.peer].complete else None
     return case.within(pool)
 
 
@@ -87,10 +86,10 @@ class _Case:
         for name, units in ({} if self.frozen else self._available(pool)).items():
             ceiling[name] = max(units, ceiling.get(name, 0))
         wanted = asked or (held if held and grant and grant.is_remainder else ceiling)
-        # Once a slice is in, its batch resources follow the figures and decide nothing.
-        batch = {} if held is None else self._batch(pool, held, asked or {*held, *pool.offer})
-        amounts = {name: min(units, ceiling.get(name, 0)) for name, units in wanted.items()} | batch
-        short = [name for name, units in wanted.items() if name not in batch and amounts[name] < units]
+        # Once a slice is in, what is a loan follows the figures and decides nothing.
+        lent = {} if held is None else self._lent(pool, held, asked or {*held, *pool.offer})
+        amounts = {name: min(units, ceiling.get(name, 0)) for name, units in wanted.items()} | lent
+        short = [name for name, units in wanted.items() if name not in lent and amounts[name] < units]
         shortfall, where = _shortfall(short, wanted, ceiling, pool), f"the pool {pool_label(*pool.key)}"
         if not self._acceptable(amounts, is_short=bool(short), is_new_here=held is None):
             left = ", ".join(
@@ -100,7 +99,7 @@ class _Case:
                 "InsufficientResources", shortfall or f"Too little is left in {where}: {left}"
             )
         reason = "PartlyGranted" if short else "Granted" if asked else REMAINDER_REASON
-        granted = Grant(pool.tag, amounts, is_remainder=not asked)
+        granted = _with_floor(Grant(pool.tag, amounts, is_remainder=not asked, is_idle=pool.is_idle))
         return Decision(granted, reason, shortfall or f"Granted from {where}", pool)
 
     def _acceptable(self, amounts: Amounts, *, is_short: bool, is_new_here: bool) -> bool:
@@ -120,26 +119,32 @@ class _Case:
         if (grant := self.asking.grant) is None:
             return Decision(None, reason, message)
         pool = self.book.pool_holding(self.asking)
-        pool = pool if pool and pool.tag == grant.pool else None
-        batch = self._batch(pool, grant.amounts, grant.amounts) if pool else {}
-        kept = Grant(grant.pool, {**grant.amounts, **batch})
-        return Decision(kept, "EarlierGrantKept", f"The earlier grant stays. {message}", pool)
+        is_idle = pool.is_idle if pool else grant.is_idle
+        lent = self._lent(pool, grant.amounts, grant.amounts) if pool else IDLE_FLOOR if is_idle else {}
+        kept = _with_floor(replace(grant, amounts={**grant.amounts, **lent}, is_idle=is_idle))
+        source = pool if pool and pool.tag == grant.pool else None
+        return Decision(kept, "EarlierGrantKept", f"The earlier grant stays. {message}", source)
 
     def _available(self, pool: PoolTerms) -> Amounts:
         return self.book.available(self.asking.peer, pool, besides=self.asking)
 
-    def _batch(self, pool: PoolTerms, held: Amounts, names: Iterable[str]) -> dict[str, int]:
+    def _lent(self, pool: PoolTerms, held: Amounts, names: Iterable[str]) -> dict[str, int]:
         """Each write reaches the consumer's virtual node, so a rise waits, and so does any small change."""
         available, amounts = self._available(pool), {}
-        for name in BATCH_OVERLAPS.keys() & set(names):
+        for name in pool.revocable & set(names):
             has = held.get(name, 0)
             most = self._asked.get(name, has) if self._asked or self.asking.invalid else MAX_INT64
             target = min(most, has if name in pool.unknown else available.get(name, 0))
-            if self.frozen or self.settled_seconds < BATCH_RISE_SECONDS:
+            if self.frozen or self.settled_seconds < LOAN_RISE_SECONDS:
                 target = min(target, has)
             due = status_is_due(has, target, overdue=self.settled_seconds >= OVERDUE_SECONDS)
             amounts[name] = target if due or has > most else has
         return amounts
+
+
+def _with_floor(grant: Grant) -> Grant:
+    floor = {name: max(units, grant.amounts.get(name, 0)) for name, units in IDLE_FLOOR.items()}
+    return replace(grant, amounts={**grant.amounts, **floor}) if grant.is_idle else grant
 
 
 def _is_useless(amounts: Amounts) -> bool:

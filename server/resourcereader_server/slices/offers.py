@@ -1,4 +1,4 @@
-"""Each peer's terms: from this process's own ledger, with the batch figures of a server if there is one."""
+"""Each peer's terms: from this process's own ledger, with a server's live loans if there is one."""
 
 import asyncio
 from collections.abc import Collection
@@ -8,7 +8,7 @@ from resourcereader.apis.liqo.terms import PeerTerms, PoolTerms, terms_of
 from resourcereader.model.errors import ResourceReaderError
 from resourcereader.model.offers import Offer, ResourceReader
 from resourcereader.model.reports import LAPSE_SECONDS
-from resourcereader.model.resources import BATCH_OVERLAPS, units_of
+from resourcereader.model.resources import IDLE_FLOOR, units_of
 from resourcereader_clients.readers.assembly import Chain
 
 
@@ -34,7 +34,7 @@ class PeerOffers:
         sharing = self._chain.reader.sharing
         terms = {peer: terms_of(await self._chain.pools.read(peer), sharing, peer) for peer in peers}
         for peer, offer in live.items():
-            pools = tuple(self._with_batch(pool, peer, offer) for pool in terms[peer].pools)
+            pools = tuple(self._with_loan(pool, peer, offer) for pool in terms[peer].pools)
             terms[peer] = replace(terms[peer], pools=pools)
         return terms
 
@@ -44,13 +44,16 @@ class PeerOffers:
         except ResourceReaderError:
             return None
 
-    def _with_batch(self, pool: PoolTerms, peer: str, offer: Offer | None) -> PoolTerms:
+    def _with_loan(self, pool: PoolTerms, peer: str, offer: Offer | None) -> PoolTerms:
         """While the server is away nothing rises. Once an agent's report would have lapsed, all is 0."""
         theirs = next((each for each in offer.pools if each.key == pool.key), None) if offer else None
+        # While a new policy has reached only one of us, the server's CPU may be no loan.
+        if theirs and theirs.is_idle != pool.is_idle:
+            theirs = None
         offered, used = (units_of(theirs.resources), units_of(theirs.own)) if theirs else ({}, {})
         figures = {
-            name: offered.get(name, 0) if pool.open_to_peer else 0
-            for name in BATCH_OVERLAPS
+            name: offered[name] if pool.open_to_peer and offered.get(name, 0) > IDLE_FLOOR.get(name, 0) else 0
+            for name in pool.revocable
             if name in {*offered, *pool.offer}
         }
         # The server's figure is divided and capped. Where that bites, node status gives the one before.
@@ -61,5 +64,6 @@ class PeerOffers:
             offer={**pool.offer, **figures},
             room={**pool.room, **{name: max(units, bounded.get(name, 0)) for name, units in figures.items()}},
             used={**pool.used, **{name: used[name] for name in figures if name in used}},
-            unknown=frozenset(BATCH_OVERLAPS if waiting else ()),
+            has={*pool.has, *figures},
+            unknown=pool.revocable if waiting else frozenset(),
         )

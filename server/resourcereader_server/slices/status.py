@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from resourcereader.apis.liqo.objects import POOL_KEY, Slice, amounts_in
+from resourcereader.apis.liqo.objects import MAX_RESOURCES, POOL_KEY, Slice, amounts_in
 from resourcereader.documents.merge import merge_patch
 from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.objects.metadata import Stored
-from resourcereader.model.resources import quantity_of
+from resourcereader.model.liqo_labels import CAPACITY_LABEL, IDLE
+from resourcereader.model.resources import Amounts, quantity_of
 from resourcereader_server.slices.decision import Decision
 
 _OWN_FIELDS = (
@@ -57,9 +58,8 @@ def status_patch(
     """Empty if the status says this already."""
     before = {name: stored.status[name] for name in _OWN_FIELDS if stored.status.get(name)}
     after = _granted_fields(stored, decision, extras, storage_classes)
-    if decision.grant and amounts_in(before.get("resources", {})) == decision.grant.amounts:
-        # Liqo writes the whole status back, with each quantity in its own spelling.
-        after["resources"] = before.get("resources")
+    if decision.grant:
+        after["resources"] = _resources(before.get("resources", {}), decision.grant.amounts)
     patch = merge_patch(before, {name: value for name, value in after.items() if value})
     wanted = {
         "status": "Accepted" if decision.grant else "Denied",
@@ -76,6 +76,15 @@ def status_patch(
     return patch
 
 
+def _resources(before: Mapping[str, object], granted: Amounts) -> Mapping[str, object]:
+    """Liqo keeps the old amount of a resource that is left out, so one that leaves the grant is 0."""
+    amounts = dict.fromkeys(sorted(before.keys() - granted.keys())[:MAX_RESOURCES], 0) | dict(granted)
+    if amounts_in(before) == amounts:
+        # Liqo writes the whole status back, with each quantity in its own spelling.
+        return before
+    return {name: str(quantity_of(name, units)) for name, units in amounts.items()}
+
+
 def _granted_fields(
     stored: Slice, decision: Decision, extras: Extras, storage_classes: Iterable[OfferedClass]
 ) -> dict[str, Any]:
@@ -83,13 +92,13 @@ def _granted_fields(
         return {}
     if real := extras.real_storage_class_name:
         storage_classes = (each._replace(is_default=each.key == real) for each in storage_classes)
+    kept = stored.status.get("nodeSelector", {}) | ({CAPACITY_LABEL: IDLE} if grant.is_idle else {})
     return {
-        "resources": {name: str(quantity_of(name, units)) for name, units in grant.amounts.items()},
         "storageClasses": _listed("storageClassName", sorted(storage_classes)),
         "ingressClasses": _listed("ingressClassName", extras.ingress_classes),
         "loadBalancerClasses": _listed("loadBalancerClassName", extras.load_balancer_classes),
         "nodeLabels": {**extras.cluster_labels, **({POOL_KEY: grant.pool} if grant.pool else {})},
-        "nodeSelector": decision.pool.node_selector if decision.pool else stored.status.get("nodeSelector"),
+        "nodeSelector": decision.pool.node_selector if decision.pool else kept,
     }
 
 

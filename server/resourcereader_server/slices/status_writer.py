@@ -16,6 +16,7 @@ from resourcereader.model.resources import quantities_of
 from resourcereader.runtime.events import Subject
 from resourcereader.runtime.manager import Replica
 from resourcereader_server.slices.decision import Decision
+from resourcereader_server.slices.record_keeper import RecordKeeper
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +37,10 @@ class Write(NamedTuple):
 
 
 class StatusWriter:
-    """A write whose outcome is unknown counts as granted until the slice changes."""
+    """Records first. A write whose outcome is unknown counts as granted until the slice changes."""
 
-    def __init__(self, replica: Replica) -> None:
+    def __init__(self, replica: Replica, keeper: RecordKeeper) -> None:
+        self._keeper = keeper
         self.reasons: Counter[str] = Counter()
         self._replica = replica
         self._clock = asyncio.get_running_loop().time
@@ -73,6 +75,8 @@ class StatusWriter:
         if decision.grant:
             self._unsure.setdefault(attempt, decision.grant)
         try:
+            self._keeper.note(stored.uid, decision.grant)
+            await self._keeper.save()
             # Seen through even on shutdown, or the next leader could list before it lands.
             reply = await to_the_end(
                 self._replica.write("PATCH", path, body, needs="patch resourceslices/status")
@@ -80,13 +84,14 @@ class StatusWriter:
         except (AccessError, StatusError) as error:
             if not was_unsure and getattr(error, "code", 0) < HTTPStatus.INTERNAL_SERVER_ERROR:
                 self._unsure.pop(attempt, None)
+                self._keeper.note(stored.uid, stored.grant)
             raise
         self._unsure.pop(attempt, None)
         self._written_at[stored.uid] = self._clock()
         self.reasons[decision.reason] += 1
         if not write.only_rewords:
             self._announce(Subject("ResourceSlice", namespace, name, stored.uid, API), decision)
-        return resource_slice(reply)
+        return replace(self._keeper.record.believed(resource_slice(reply)), is_impostor=stored.is_impostor)
 
     def _announce(self, subject: Subject, decision: Decision) -> None:
         amounts = quantities_of(decision.grant.amounts if decision.grant else {})

@@ -73,7 +73,7 @@ class LosingReplies:
 
     def __init__(self):
         self.api = self.leadership = self.recorder = self
-        self.written = {}
+        self.namespace, self.written = "n", {}
 
     def require(self):
         pass
@@ -82,7 +82,8 @@ class LosingReplies:
         pass
 
     async def write(self, method, path, body, needs):
-        name = path.split("/")[-2]
+        if (name := path.split("/")[-2]) == "configmaps":
+            return {}
         self.written[name] = body["status"]["conditions"][-1]["status"]
         if name == "b":
             raise ConnectionLostError("scripted")

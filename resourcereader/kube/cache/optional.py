@@ -1,0 +1,55 @@
+"""An informer for a kind that a process can do without."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Sequence
+from typing import Any
+
+from resourcereader.kube.cache.informer import Informer
+from resourcereader.kube.cache.kind import Kind
+from resourcereader.kube.client.api import ApiClient
+from resourcereader.kube.failures import AccessError, MissingKindError
+from resourcereader.model.changes import T
+
+log = logging.getLogger(__name__)
+
+LOOK_AGAIN_SECONDS = 10
+
+
+class OptionalInformer(Informer[T]):
+    """Stays empty, and keeps looking, while its kind is not installed or may not be read."""
+
+    def __init__(
+        self,
+        api: ApiClient,
+        kind: Kind[T],
+        *,
+        without: str,
+        required: Sequence[Informer[Any]],
+        **options: Any,
+    ) -> None:
+        """`without` says what is lost. Where nothing can be read, one of `required` says so instead."""
+        super().__init__(api, kind, **options)
+        self._without, self._required = without, required
+        self._gave_up = False
+
+    @property
+    def is_absent(self) -> bool:
+        return self._gave_up and not self.synced
+
+    async def run(self, *, list_only: bool = False) -> None:
+        while True:
+            try:
+                return await super().run(list_only=list_only)
+            except (AccessError, MissingKindError) as error:
+                if isinstance(error, MissingKindError) or all(each.synced for each in self._required):
+                    self._go_without(error)
+            await asyncio.sleep(LOOK_AGAIN_SECONDS * random.uniform(0.5, 1) if self._gave_up else 0.5)
+
+    def _go_without(self, error: Exception) -> None:
+        if not self._gave_up:
+            level = logging.INFO if isinstance(error, MissingKindError) else logging.WARNING
+            log.log(level, "going on without %s: %s", self._without, error)
+            self._gave_up = True
+            self._on_status()
