@@ -5,7 +5,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# The policy file of the server and the slice controller. A change applies without a restart.
+# The policy file of the server, the slice controller and the webhook. A change applies without a restart.
 policy:
   share: 100
 
@@ -78,11 +78,29 @@ sliceController:
   enabled: false               # it needs Liqo 1.x
   replicas: 2
   className: exact
+  guardStatus: true            # an admission policy keeps consumers from writing a slice's status
+  liqoNamespace: liqo          # whose service accounts may still write it
   tlsSecretName: ""            # an operator's client certificate, if the server requires one
   extraArgs: []
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 384Mi}
+  nodeSelector: {}
+  tolerations: []
+
+webhook:
+  # It keeps peers' pods in their pools, and makes borrowers. Unset, it is on if the policy has an idle pool.
+  enabled: null
+  replicas: 2
+  # Without cert-manager, Helm makes a certificate for ten years and keeps it across upgrades.
+  certManager:
+    enabled: false
+    issuerRef: {}              # empty for a self-signed Issuer of the chart's own
+  priorityClassName: system-cluster-critical
+  extraArgs: []
+  resources:
+    requests: {cpu: 50m, memory: 96Mi}
+    limits: {memory: 256Mi}
   nodeSelector: {}
   tolerations: []
 

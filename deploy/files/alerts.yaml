@@ -9,6 +9,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No server is ready, so peers keep offers that may no longer hold
+      - alert: ResourceReaderNoWebhook
+        expr: max(present_over_time(resourcereader_webhook_ready[1d])) unless max(resourcereader_webhook_ready == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No webhook is ready, so the new pods of peers and of local borrowers are refused
       - alert: ResourceReaderStaleCache
         expr: resourcereader_informer_stale_seconds > 60
         for: 1m

@@ -47,6 +47,19 @@ kind: ServiceAccount
 metadata: {{- include "resourcereader.metadata" (list (first .) (print "resourcereader-" (last .))) | nindent 2 }}
 {{- end }}
 
+{{/* Takes the root and a component. */}}
+{{- define "resourcereader.budget" }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "resourcereader.metadata" (list (first .) (print "resourcereader-" (last .))) | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "resourcereader.selector" (last .) | nindent 6 }}
+{{- end }}
+
 {{/* Takes the Lease's name. RBAC cannot limit `create` to one name. */}}
 {{- define "resourcereader.leaseRules" -}}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
@@ -183,9 +196,37 @@ readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeout
       (list ".?status.?allocatable" $batch)
     }}
     - expression: >-
-        [[dyn(object){{ first . }}.orValue({}), dyn(oldObject){{ first . }}.orValue({})]].all(both,
-          both.all(one, one.all(key, key in {{ last . }} || both.all(other, key in other && other[key] == one[key]))))
+        {{ include "resourcereader.sameExcept" . }}
       message: "in {{ first . | replace "?" "" | trimPrefix "." }}, {{ $who }} may change only {{ last . }}"
       reason: Forbidden
     {{- end }}
+{{- end }}
+
+{{/* CEL: an update changes no key of a map but these. Takes the map's path and the list. */}}
+{{- define "resourcereader.sameExcept" -}}
+[[dyn(object){{ first . }}.orValue({}), dyn(oldObject){{ first . }}.orValue({})]].all(both,
+{{- "" }} both.all(one, one.all(key, key in {{ last . }} || both.all(other, key in other && other[key] == one[key]))))
+{{- end }}
+
+{{/* Not empty if the webhook is on. Unless a value says, it is on when the policy has an idle pool. */}}
+{{- define "resourcereader.hasWebhook" }}
+{{- $chosen := (.Values.webhook | default dict).enabled }}
+{{- if kindIs "bool" $chosen }}
+{{- if $chosen }}true{{ end }}
+{{- else }}
+{{- include "resourcereader.hasIdlePool" . }}
+{{- end }}
+{{- end }}
+
+{{- define "resourcereader.hasIdlePool" }}
+{{- range .Values.policy.pools }}
+{{- if eq (toString .capacity) "idle" }}true{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* `helm upgrade --reuse-values` leaves out values that are new, so those of values.yaml are here again. */}}
+{{- define "resourcereader.webhookValues" }}
+{{- $resources := dict "requests" (dict "cpu" "50m" "memory" "96Mi") "limits" (dict "memory" "256Mi") }}
+{{- $defaults := dict "replicas" 2 "resources" $resources "nodeSelector" (dict) "tolerations" (list) "certManager" (dict) }}
+{{- toJson (mergeOverwrite $defaults (.Values.webhook | default dict)) }}
 {{- end }}

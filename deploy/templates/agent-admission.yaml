@@ -38,6 +38,7 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/status]}
   validations:
     - expression: variables.node != '' && oldObject.spec.?nodeName.orValue('') == variables.node
       message: an agent may delete only the pods of its own node
@@ -48,6 +49,18 @@ spec:
         (dyn(oldObject.spec).containers + dyn(oldObject.spec).?initContainers.orValue([])).exists(each,
           each.?resources.?requests.orValue({}).exists(name, name.startsWith('kubernetes.io/batch-')))
       message: an agent may delete only borrowers
+      reason: Forbidden
+    {{- range list (list "metadata" "['managedFields', 'resourceVersion']") (list "status" "['conditions']") }}
+    - expression: >-
+        object == null || {{ include "resourcereader.sameExcept" (list (print ".?" (first .)) (last .)) }}
+      message: "in a pod's {{ first . }}, an agent may change only {{ last . }}"
+      reason: Forbidden
+    {{- end }}
+    - expression: >-
+        object == null ||
+        object.status.?conditions.orValue([]).filter(each, each.type != 'DisruptionTarget') ==
+        oldObject.status.?conditions.orValue([]).filter(each, each.type != 'DisruptionTarget')
+      message: an agent may set only the condition DisruptionTarget
       reason: Forbidden
   {{- else if eq $part "events" }}
   matchConstraints:

@@ -133,7 +133,11 @@ data:
 {{- define "resourcereader.agentRules" }}
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
-- {apiGroups: [""], resources: [pods], verbs: [list, watch{{ if include "resourcereader.overridesBudgets" . }}, delete{{ end }}]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+{{- if include "resourcereader.overridesBudgets" . }}
+- {apiGroups: [""], resources: [pods], verbs: [delete]}
+- {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+{{- end }}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [slo.koordinator.sh], resources: [nodeslos], verbs: [list, watch]}

@@ -14,6 +14,10 @@ spec:
         {{- range .Values.networkPolicy.peers }}
         - {{ toJson . }}
         {{- end }}
+    {{- if include "resourcereader.hasWebhook" . }}
+    # No selector can name the API server.
+    - ports: [{port: 9443}]
+    {{- end }}
     {{- with .Values.networkPolicy.scrapers }}
     - ports: [{port: 8080}]
       from: {{ toJson . }}

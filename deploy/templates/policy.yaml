@@ -1,4 +1,4 @@
-{{- if or .Values.server.enabled .Values.sliceController.enabled }}
+{{- if or .Values.server.enabled .Values.sliceController.enabled (include "resourcereader.hasWebhook" .) }}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "resourcereader.metadata" (list . "resourcereader-policy") | nindent 2 }}

@@ -55,8 +55,9 @@ spec:
   {{- if hasSuffix "headless" $name }}
   # An agent publishes to every replica, and should have found a new one by the time that it is ready.
   clusterIP: None
-  publishNotReadyAddresses: true
   {{- end }}
+  # Liqo 0.10 exits unless it can connect within 3 s. A server listens at once, and says when it cannot answer yet.
+  publishNotReadyAddresses: true
   selector: {{- include "resourcereader.selector" "server" | nindent 4 }}
   ports:
     {{- if $plaintext }}
@@ -66,15 +67,7 @@ spec:
     - {name: grpc-tls, port: 6443, targetPort: grpc-tls}
     {{- end }}
 {{- end }}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata: {{- include "resourcereader.metadata" (list . "resourcereader-server") | nindent 2 }}
-spec:
-  maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels: {{- include "resourcereader.selector" "server" | nindent 6 }}
+{{- include "resourcereader.budget" (list . "server") }}
 {{- end }}
 
 {{- define "resourcereader.serverRules" }}

@@ -9,7 +9,7 @@
 {{- end }}
 {{- include "resourcereader.account" (list . "slice-controller") }}
 {{- include "resourcereader.grant" (list . $account "" "" (include "resourcereader.sliceRules" .)) }}
-{{- include "resourcereader.grant" (list . $account "" .Release.Namespace (include "resourcereader.leaseRules" (print $account "-" $values.className))) }}
+{{- include "resourcereader.grant" (list . $account "" .Release.Namespace (include "resourcereader.sliceOwnRules" (print $account "-" $values.className))) }}
 {{- include "resourcereader.deployment" $self }}
       containers:
         - {{ include "resourcereader.container" $self | indent 10 | trim }}
@@ -36,9 +36,15 @@
 {{- end }}
 
 {{- define "resourcereader.sliceRules" }}
-- {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [nodes, pods, namespaces], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [authentication.liqo.io], resources: [resourceslices, tenants], verbs: [list, watch]}
 - {apiGroups: [authentication.liqo.io], resources: [resourceslices/status], verbs: [patch]}
+{{- end }}
+
+{{- define "resourcereader.sliceOwnRules" }}
+{{ include "resourcereader.leaseRules" . }}
+- {apiGroups: [""], resources: [configmaps], verbs: [create]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [resourcereader-grants], verbs: [get, patch]}
 {{- end }}

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from resourcereader.model.errors import InputError
 from resourcereader.model.records import Taint
 from resourcereader.model.text import quoted
 
 LABEL_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+_OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
 _LABEL_NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = re.compile(rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_LABEL_NAME}")
 _LABEL_VALUE = re.compile(rf"({_LABEL_NAME})?")
@@ -36,6 +37,14 @@ class Requirement:
         (bound,) = map(int, self.values)
         return int(value) > bound if self.operator == "Gt" else int(value) < bound
 
+    @property
+    def opposites(self) -> tuple["Requirement", ...]:
+        """One of them holds where this does not. No requirement can say that a label is no integer."""
+        if opposite := _OPPOSITES.get(self.operator):
+            return (replace(self, operator=opposite),)
+        beyond = replace(self, operator="Lt" if self.operator == "Gt" else "Gt")
+        return beyond, replace(self, operator="In"), Requirement(self.key, "DoesNotExist")
+
 
 Selector = tuple[Requirement, ...]
 """All must hold, so the empty one matches everything."""
@@ -43,6 +52,16 @@ Selector = tuple[Requirement, ...]
 
 def matches(selector: Selector, labels: Mapping[str, str]) -> bool:
     return all(requirement.accepts(labels.get(requirement.key)) for requirement in selector)
+
+
+def contradicts_itself(selector: Selector) -> bool:
+    """Whether no labels can match, as far as a requirement that lists all its values shows that."""
+    for listing in (each for each in selector if each.operator in ("In", "DoesNotExist")):
+        on_key = [each for each in selector if each.key == listing.key]
+        values: Iterable[str | None] = listing.values or [None]
+        if not any(all(each.accepts(value) for each in on_key) for value in values):
+            return True
+    return False
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,6 +67,28 @@ class RotatingPems:
         return [file_signature(path) for path in self._paths()]
 
 
+def rotating_server_context(cert: str, key: str) -> ssl.SSLContext:
+    """Each handshake uses the last usable content of the files."""
+    pems = RotatingPems(Tls(cert=cert, key=key))
+
+    def load() -> ssl.SSLContext:
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        context.load_cert_chain(cert, key, password="")
+        return context
+
+    first = current = load()
+
+    # Loading into the same context would keep an old certificate whose key is of another type.
+    def choose(connection: ssl.SSLSocket | ssl.SSLObject, *_: object) -> None:
+        nonlocal current
+        if pems.refresh():
+            current = load()
+        connection.context = current
+
+    first.sni_callback = choose
+    return first
+
+
 def _load(tls: Tls) -> Pems:
     """Checks with OpenSSL, because gRPC takes broken files in silence and then fails every handshake."""
     pems = Pems(_read(tls.ca), _read(tls.cert), _read(tls.key))

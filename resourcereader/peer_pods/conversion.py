@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from resourcereader.model.quantity import MAX_INT64, QuantityTooLargeError
 from resourcereader.model.resources import (
     BATCH_CPU,
     BATCH_MEMORY,
@@ -62,7 +63,26 @@ def units_in(resources: Object | None, side: str, name: str) -> int | None:
     text = ((resources or {}).get(side) or {}).get(name)
     if text is None:
         return units_in(resources, "limits", name) if side == "requests" else None
-    return scheduler_units(name, parse_amount(str(text)).nanos)
+    try:
+        return scheduler_units(name, parse_amount(str(text)).nanos)
+    except QuantityTooLargeError:
+        # The API server stores such a request, and no node has room for it.
+        return MAX_INT64
+
+
+def requested_names(spec: Object) -> set[str]:
+    """Of which some container asks for more than 0."""
+    return {
+        name
+        for container in containers_of(spec)
+        if (resources := container.get("resources"))
+        for name in {*(resources.get("requests") or ()), *(resources.get("limits") or ())}
+        if units_in(resources, "requests", name)
+    }
+
+
+def containers_of(spec: Object) -> list[Object]:
+    return [each for key in CONTAINER_LISTS for each in spec.get(key) or ()]
 
 
 def _wanted(container: Object, *, is_init: bool) -> _Wanted:

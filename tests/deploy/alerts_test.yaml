@@ -20,7 +20,15 @@ tests:
       - {series: 'resourcereader_agent_config_valid{instance="b"}', values: 1x11 0x12}
       - {series: 'resourcereader_agent_write_failures_total{instance="a", strategy="BatchResource"}', values: 0+60x24}
       - {series: 'resourcereader_agent_strategy_failures_total{instance="a", strategy="CPUBurst"}', values: 0 5x23}
+      - {series: 'resourcereader_webhook_ready{instance="a"}', values: 1 1 stale}
+      - {series: 'resourcereader_webhook_ready{instance="b"}', values: 1x10 0x12}
     alert_rule_test:
+      - {alertname: ResourceReaderNoWebhook, eval_time: 10m}
+      - alertname: ResourceReaderNoWebhook
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No webhook is ready, so the new pods of peers and of local borrowers are refused"}
       - {alertname: ResourceReaderNoServer, eval_time: 10m}
       - alertname: ResourceReaderNoServer
         eval_time: 20m

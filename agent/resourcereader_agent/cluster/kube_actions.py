@@ -1,5 +1,7 @@
 """The agent's writes to the API server."""
 
+import logging
+from datetime import UTC, datetime
 from http import HTTPStatus
 
 from resourcereader.kube.client.api import ApiClient
@@ -10,6 +12,8 @@ from resourcereader.model.resources import BATCH_OVERLAPS, Amounts, quantity_of
 from resourcereader.runtime.events import Recorder, Subject
 from resourcereader_agent.cluster.actions import EvictionRefusedError
 from resourcereader_agent.model.objects import EVICTING_TAINT, AgentNode, AgentPod
+
+log = logging.getLogger(__name__)
 
 
 class KubeActions:
@@ -55,12 +59,29 @@ class KubeActions:
         await self._end(pod, "POST", "/eviction", eviction, needs="create pods/eviction")
 
     async def delete(self, pod: AgentPod, grace_seconds: int, reason: str) -> None:
+        await self._mark_disrupted(pod, reason)
         await self._end(pod, "DELETE", "", _delete_options(pod, grace_seconds), needs="delete pods")
 
-    async def _end(self, pod: AgentPod, method: str, subresource: str, body: object, *, needs: str) -> None:
-        path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}{subresource}"
+    async def _mark_disrupted(self, pod: AgentPod, reason: str) -> None:
+        """As the Eviction API does, so that a Job can tell this from a failure of its own."""
+        condition = {
+            "type": "DisruptionTarget",
+            "status": "True",
+            "reason": "LoanTakenBack",
+            "message": f"Deleted because {reason}",
+            "lastTransitionTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        }
+        patch = {"metadata": {"uid": pod.uid}, "status": {"conditions": [condition]}}
         try:
-            await self._api.call(method, path, body, needs=needs)
+            await self._api.call(
+                "PATCH", f"{_path_of(pod)}/status", patch, needs="patch pods/status", patch="strategic-merge"
+            )
+        except (AccessError, StatusError) as error:
+            log.warning("%s is not told why it is deleted: %s", pod.key, error)
+
+    async def _end(self, pod: AgentPod, method: str, subresource: str, body: object, *, needs: str) -> None:
+        try:
+            await self._api.call(method, _path_of(pod) + subresource, body, needs=needs)
         except AccessError as error:
             raise EvictionRefusedError(str(error)) from None
         except StatusError as error:
@@ -93,6 +114,10 @@ class KubeActions:
             if resource["name"] == "pods/eviction" and resource.get("version"):
                 return f"{resource['group']}/{resource['version']}"
         raise UnavailableError("the API server lists no Eviction API")
+
+
+def _path_of(pod: AgentPod) -> str:
+    return f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
 
 
 def _delete_options(pod: AgentPod, grace_seconds: int) -> dict[str, object]:

@@ -46,9 +46,13 @@ class ApiClient:
     async def namespace(self) -> str:
         return (await self._credentials.current()).namespace
 
-    async def call(self, method: str, path: str, body: object = None, *, needs: str) -> Any:
-        """One JSON request and its reply. PATCH is a merge patch."""
-        async with self.open(method, path, body=body, silence_seconds=CALL_SECONDS, needs=needs) as response:
+    async def call(
+        self, method: str, path: str, body: object = None, *, needs: str, patch: str = "merge"
+    ) -> Any:
+        """One JSON request and its reply. `patch` is the kind of a PATCH."""
+        async with self.open(
+            method, path, body=body, patch=patch, silence_seconds=CALL_SECONDS, needs=needs
+        ) as response:
             try:
                 return json_stream.at_any_depth(msgspec.json.decode, await response.read())
             except msgspec.DecodeError as error:
@@ -62,12 +66,13 @@ class ApiClient:
         *,
         query: Mapping[str, str] | None = None,
         body: object = None,
+        patch: str = "merge",
         accept: str = json_stream.CONTENT_TYPE,
         silence_seconds: float,
         needs: str,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """A successful reply, to be read as it arrives. `needs` names the right, such as `list pods`."""
-        content_type = "application/merge-patch+json" if method == "PATCH" else json_stream.CONTENT_TYPE
+        content_type = f"application/{patch}-patch+json" if method == "PATCH" else json_stream.CONTENT_TYPE
         access = await self._credentials.current()
         timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=silence_seconds)
 

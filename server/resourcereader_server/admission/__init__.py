@@ -1,0 +1,1 @@
+"""The webhook, which confines peers' pods to their pools and makes borrowers. `rules.py` decides."""
