@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import admission, agent, cluster, policy, qos, scale, slo
+from benchmarks import admission, agent, cluster, policy, qos, scale, slo, webhook
 
 BENCHMARKS = {
     "cluster": cluster.run,
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "slo": slo.run,
     "qos": qos.run,
     "admission": admission.run,
+    "webhook": webhook.run,
     "scale": scale.run,
 }
 

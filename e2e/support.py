@@ -11,7 +11,6 @@ from lab.images import OUR_IMAGE
 from lab.objects import pod
 from lab.processes import Process, wait_for
 from lab.programs import program
-from tests.support.agent import EVENTS, batch_cpu
 
 NODE = f"{NODES}/{NODE_NAME}"
 OUR_PODS = f"{OURS}/pods"
@@ -44,7 +43,13 @@ class Lab:
         return self.pod(name)
 
     def run(self, name, resources, command, **fields):
-        self.create(name, resources, command, **fields)
+        """Tries again, as a controller would, if the loan shrank between the scheduler and the kubelet."""
+        for _ in range(5):
+            self.create(name, resources, command, **fields)
+            until(lambda: self.pod(name)["status"]["phase"] != "Pending")
+            if not self.pod(name)["status"].get("reason", "").startswith("OutOf"):
+                break
+            self.api.delete_pod(name)
         return self.running(name)
 
     def running(self, name):
@@ -58,7 +63,7 @@ class Lab:
         return self.api.send("GET", f"{PODS}/{name}").ok
 
     def events(self, reason):
-        return self.api.call("GET", f"{EVENTS}?fieldSelector=reason={reason}")["items"]
+        return self.api.call("GET", f"/api/v1/events?fieldSelector=reason={reason}")["items"]
 
     def ours(self, component):
         selector = f"labelSelector=app.kubernetes.io/component={component}"
@@ -90,8 +95,9 @@ def until(check, seconds=120):
 
 
 def next_offer(offers, wanted):
+    """The idle pool's millicores, once they are as wanted."""
     deadline = time.monotonic() + 120
-    while not wanted(lent := batch_cpu(offers.next(60)) or 0):
+    while not wanted(lent := int(offers.next(60).pools[-1].resources["cpu"].value * 1000)):
         assert time.monotonic() < deadline, lent
     return lent
 

@@ -23,8 +23,9 @@ SLEEP = ["sleep", "3600"]
 SPIN = "while :; do :; done"
 LONGEST_LAPSE_SECONDS = 2
 EVICT_AT_PERCENT = 70
-# Emulation keeps the guest's CPU busy, which must neither starve nor evict a borrower.
+# Emulation keeps the guest's CPU busy, which must not starve or evict a borrower, nor hold back a burst.
 SLO = {
+    "cpu-burst-config": {"clusterStrategy": {"sharePoolThresholdPercent": 100}},
     "resource-threshold-config": {
         "clusterStrategy": {
             "enable": True,

@@ -11,9 +11,11 @@ from lab.cluster import Cluster
 from lab.contained import NODE_NAME
 from lab.helm import CHART, NAMESPACE
 from lab.images import OUR_IMAGE, archive_of
-from lab.lending import OPT_IN, batch
+from lab.lending import OPT_IN
 from lab.liqo import create_slice, install_liqo_crds, slice_path
 from lab.node import running_node
+from lab.objects import pod
+from lab.peering import NAMESPACES, Peering
 from resourcereader import Quantity
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.host.procfs import Procfs
@@ -23,7 +25,13 @@ from tests.support.helpers import Inbox
 CGROUPS = Path("/sys/fs/cgroup")
 
 HEADROOM_PERCENT = 10
-SPIN = "while True: pass"
+WORK = """
+import os, signal
+assert os.environ["MEMORY"] == str(256 << 20)
+signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+held = b'x' * (100 << 20)
+while True: pass
+"""
 BUSY = """
 import os, signal
 for _ in range({cores}):
@@ -66,7 +74,10 @@ def check_the_image_and_the_agents_reach(lab):
     assert shown.startswith("[] ")
     assert "CapEff:\t0000000000000000" in shown
     listing = lab.kubectl("exec", "-n", NAMESPACE, server, "--", "resourcereader", "--help").stdout
-    assert all(f"  {name} " in listing for name in ("agent", "serve", "slice-controller", "slo-controller"))
+    assert all(
+        f"  {name} " in listing
+        for name in ("agent", "serve", "slice-controller", "slo-controller", "webhook")
+    )
 
 
 @pytest.mark.timeout(1500)
@@ -78,7 +89,9 @@ def test_the_whole_loop(lab):
 
     step(f"installing, with an image of {archive_of(OUR_IMAGE).stat().st_size >> 20} MiB")
     install_liqo_crds(api)
-    lab.helm.install(IMAGE_VALUES | {"sliceController": {"enabled": True, "replicas": 1}}, "--wait")
+    pools = [{"name": "firm"}, {"name": "spare", "capacity": "idle"}]
+    values = {"sliceController": {"enabled": True, "replicas": 1}, "policy": {"pools": pools}}
+    lab.helm.install(IMAGE_VALUES | values, "--wait")
     until(lambda: api.send("GET", f"/apis/slo.koordinator.sh/v1alpha1/nodeslos/{NODE_NAME}").ok)
     check_the_image_and_the_agents_reach(lab)
 
@@ -101,13 +114,23 @@ def test_the_whole_loop(lab):
         api.call("PATCH", NODE, {"metadata": {"labels": OPT_IN}})
         offers = Inbox(client.watch("rome"))
         idle_offer = next_offer(offers, lambda lent: lent >= 400 * cores)
-        step(f"the peer is offered {idle_offer}m of batch CPU")
+        step(f"the peer is offered {idle_offer}m of idle CPU")
 
-        create_slice(api, "idle", {BATCH_CPU: "100"})
-        until(lambda: api.call("GET", slice_path("idle"))["status"].get("resources") == {BATCH_CPU: "100"})
+        plain = {"cpu": "500m", "memory": "256Mi"}
+        create_slice(api, "idle", plain | {"pods": "5"}, annotations={"resourcereader.io/pool": "spare"})
+        until(lambda: "resources" in api.call("GET", slice_path("idle"))["status"])
 
-        work = python(f"held = b'x' * (100 << 20)\n{SPIN}")
-        borrower = lab.run("borrower", batch(500, 256), work, origin="rome")
+        rome = Peering(api)
+        until(lambda: api.send("GET", f"{NAMESPACES}/{rome.namespace}/serviceaccounts/default").ok)
+        told = {"name": "MEMORY", "valueFrom": {"resourceFieldRef": {"resource": "limits.memory"}}}
+        job = {"name": "app", "image": OUR_IMAGE, "command": python(WORK), "env": [told]}
+        job["resources"] = {"requests": plain, "limits": plain}
+        unmodified = pod("borrower", containers=[job], restartPolicy="Never")
+        rome.offload(unmodified, rome.node_from_slice("idle"))
+        path = f"{rome.pods}/borrower"
+        borrower = until(lambda: (now := api.call("GET", path))["status"]["phase"] == "Running" and now)
+        # So that its last status can be read.
+        api.call("PATCH", path, {"metadata": {"finalizers": ["example.com/seen"]}})
         folders = [folder_of(borrower), folder_of(borrower, 0)]
         until(lambda: [read(each, "cpu.cfs_quota_us") for each in folders] == [50_000] * 2)
         assert [read(each, "memory.limit_in_bytes") for each in folders] == [256 << 20] * 2
@@ -126,8 +149,12 @@ def test_the_whole_loop(lab):
 
         hoard = memory * (HEADROOM_PERCENT + 2) // 100
         with lab.in_background("owner", f"held = b'x' * {hoard}\n{IDLE}"):
-            until(lambda: not lab.has_pod("borrower"))
-            next_offer(offers, lambda lent: lent == 0)
+            ended = until(lambda: (now := api.call("GET", path)["status"])["phase"] != "Running" and now)
+            next_offer(offers, lambda lent: lent == 1)
+    assert (ended["phase"], ended["containerStatuses"][0]["state"]["terminated"]["exitCode"]) == ("Failed", 0)
+    assert ("DisruptionTarget", "True") in {(each["type"], each["status"]) for each in ended["conditions"]}
+    api.call("PATCH", path, {"metadata": {"finalizers": None}})
+    until(lambda: not api.send("GET", path).ok)
     events = lab.events("Evicted")
     assert [each["involvedObject"]["name"] for each in events] == ["borrower"]
     assert lab.pod("owner")["status"]["containerStatuses"] == owner["status"]["containerStatuses"]

@@ -58,7 +58,7 @@ class ApiServer:
             f"--service-cluster-ip-range={SERVICE_RANGE}",
             "--kubelet-preferred-address-types=InternalIP",
             # No kube-proxy runs, so a webhook is reached by its pod's address.
-            "--enable-aggregator-routing",
+            f"--enable-aggregator-routing={self._for_pods}",
             # Both wait for a controller manager, which runs only where pods do.
             *([] if self._for_pods else ["--disable-admission-plugins=ServiceAccount,TaintNodesByCondition"]),
         ]

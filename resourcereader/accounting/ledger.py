@@ -119,7 +119,9 @@ class Ledger:
         account.node = node
         if node is not None:
             joined = (self._join(index, node, account, is_shared=len(pools) > 1) for index in pools)
-            self._members[name] = tuple(joined)
+            self._members[name] = members = tuple(joined)
+            for member in members:
+                member.is_contested = sum(each.tolerated for each in members) > 1
         for index, names in names_before.items():
             if self.totals[index].named.keys() != names:
                 moved.everyone = True

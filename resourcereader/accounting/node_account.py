@@ -68,6 +68,8 @@ class Member:
     """Whether the node is in both a firm pool and an idle one."""
     tolerated: bool = False
     """Whether the pool tolerates the node's taints."""
+    is_contested: bool = False
+    """Whether two pools can both use the node, and so split its slots and devices."""
     counted: Contribution = NOTHING
     """What the pool's totals include for this node."""
 

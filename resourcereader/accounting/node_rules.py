@@ -12,7 +12,7 @@ def contribution(member: Member) -> Contribution:
     free = {}
     if (unusable := _why_unusable(member)) is None:
         free = {name: left for name, units in limits.items() if (left := units - held.get(name, 0)) > 0}
-    if member.is_shared:
+    if member.is_contested:
         free = _this_pools_part(member, free)
     return Contribution(free, _own(member, limits), unusable)
 

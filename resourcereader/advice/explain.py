@@ -85,7 +85,7 @@ def _lines_of_node(member: Member) -> Iterator[tuple[Step, str, Amounts, int]]:
         {name: max(0, units - limits.get(name, 0)) for name, units in held.items()},
         1,
     )
-    if member.is_shared:
+    if member.is_contested:
         yield (
             Step.OTHER_POOL,
             "",

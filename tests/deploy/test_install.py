@@ -1,8 +1,10 @@
 """`helm install` on a real API server. Each part runs with its manifest's arguments and its own account."""
 
+import asyncio
 import json
 import os
 import re
+from base64 import b64decode
 from contextlib import ExitStack
 from functools import partial
 
@@ -11,7 +13,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from lab.cgroups import folder_of
-from lab.cluster import NODES, PODS, Cluster
+from lab.cluster import NODES, PODS, RBAC, Cluster
 from lab.crds import DEFINITIONS, NODE_SLO_CRD, NODE_SLOS, install_crd, remove_crd
 from lab.helm import CHART, NAMESPACE, OURS, Helm, token_of
 from lab.lending import batch, borrower, create_pod, lending_node, running_pod
@@ -19,15 +21,21 @@ from lab.liqo import create_slice, install_liqo_crds, slice_path
 from lab.objects import node, pod
 from lab.processes import free_port, wait_for
 from lab.server import Daemon
+from lab.webhook import REGISTRATIONS
+from resourcereader.kube.client.access import ClusterLocation
+from resourcereader.kube.client.api import ApiClient
+from resourcereader.kube.client.credentials import Credentials
 from resourcereader.model.reports import AGENT_LABEL, SILENT_LABEL
 from resourcereader.model.resources import BATCH_CPU
-from resourcereader_agent.model.objects import EVICTING_TAINT
+from resourcereader_agent.cluster.kube_actions import KubeActions
+from resourcereader_agent.model.objects import EVICTING_TAINT, agent_pod
 from tests.support.agent import EVENTS, batch_cpu, events, terminating
 from tests.support.helpers import Peer
 
 CRD = "nodeslos.slo.koordinator.sh"
 VALUES = {
     "sliceController": {"enabled": True},
+    "webhook": {"enabled": True},
     "networkPolicy": {"enabled": True},
     "monitoring": {"dashboard": True},
 }
@@ -75,6 +83,14 @@ def launch(cluster, tree, tmp_path):
             "--policy": tmp_path / "policy",
             "--token-file": tmp_path / "token",
         }
+        if component == "webhook":
+            for name, text in cluster.api.call("GET", f"{OURS}/secrets/{account}")["data"].items():
+                (tmp_path / name).write_bytes(b64decode(text))
+            local |= {
+                "--listen": f"127.0.0.1:{start.webhook_port}",
+                "--tls-cert": tmp_path / "tls.crt",
+                "--tls-key": tmp_path / "tls.key",
+            }
         local |= {"--host-root": tree.host_root, "--state-dir": tmp_path / "state"}
         flags = [
             f"{flag}={local[flag]}" if flag in local else argument
@@ -88,7 +104,7 @@ def launch(cluster, tree, tmp_path):
         started[-1].wait_until_ready()
         return started[-1]
 
-    started, start.grpc = [], grpc
+    started, start.grpc, start.webhook_port = [], grpc, free_port()
     with ExitStack() as stack:
         yield start
     for daemon in started:
@@ -122,13 +138,16 @@ def test_every_component_does_its_job_under_its_own_account_and_standing_down_un
     job = create_pod(cluster, running_pod("borrower", batch(500), terminationGracePeriodSeconds=600))
     tree.run(job, mib=20)
     untouched_files = tree.settings()
-    daemons = [launch("deployments", name) for name in ("server", "slo-controller", "slice-controller")]
+    daemons = [
+        launch("deployments", name) for name in ("server", "slo-controller", "slice-controller", "webhook")
+    ]
     daemons.append(agent := launch("daemonsets", "agent"))
 
     wait_for(lambda: batch_cpu(Peer(launch.grpc).read()))
     wait_for(lambda: daemons[0].metric('agents{state="lending"}') == 1)
     create_slice(api, "s", {"cpu": "1", BATCH_CPU: "1000"})
     wait_for(lambda: api.call("GET", slice_path("s"))["status"].get("resources"))
+    assert "grant.exact." in api.send("GET", f"{OURS}/configmaps/resourcereader-grants").text
     wait_for(lambda: api.send("GET", f"{NODE_SLOS}/gone").ok)
     api.call("DELETE", f"{NODES}/gone")
     wait_for(lambda: not api.send("GET", f"{NODE_SLOS}/gone").ok)
@@ -155,6 +174,90 @@ def test_every_component_does_its_job_under_its_own_account_and_standing_down_un
         untouched_node["status"],
     )
     assert tree.settings() == untouched_files
+
+
+def test_the_api_server_trusts_the_charts_certificate_and_an_upgrade_keeps_it(cluster, launch):
+    api, secret = cluster.api, f"{OURS}/secrets/resourcereader-webhook"
+    before = api.call("GET", secret)["data"]
+    cluster.helm.install(VALUES | {"policy": {"pools": [{"capacity": "idle"}]}})
+    assert api.call("GET", secret)["data"] == before
+    launch("deployments", "webhook")
+    # In place of pods behind the Service.
+    service, registration = f"{OURS}/services/resourcereader-webhook", f"{REGISTRATIONS}/resourcereader"
+    api.call("PATCH", service, {"spec": {"type": "ExternalName", "externalName": "localhost"}})
+    webhooks = api.call("GET", registration)["webhooks"]
+    for each in webhooks:
+        each["clientConfig"]["service"]["port"] = launch.webhook_port
+    api.call("PATCH", registration, {"webhooks": webhooks})
+    try:
+        plain = pod("plain", {"cpu": "1"}, on=None, origin="milan")
+        made = wait_for(lambda: (reply := api.send("POST", PODS, plain)).ok and reply.json())
+        assert (made["status"]["qosClass"], made["spec"]["preemptionPolicy"]) == ("BestEffort", "Never")
+    finally:
+        for path in (service, registration):
+            api.call("DELETE", path)
+        cluster.helm.install(VALUES)
+
+
+def test_only_the_provider_may_write_a_slices_status(cluster):
+    api = cluster.api
+    create_slice(api, "guarded", {"cpu": "1"})
+    _, consumer = cluster.service_account({"resourceslices": ["*"], "resourceslices/status": ["*"]})
+    api.call("POST", "/api/v1/namespaces", {"metadata": {"name": "liqo"}})
+    api.call("POST", "/api/v1/namespaces/liqo/serviceaccounts", {"metadata": {"name": "manager"}})
+    liqo = api.call("POST", "/api/v1/namespaces/liqo/serviceaccounts/manager/token", {"spec": {}})["status"][
+        "token"
+    ]
+    rule = {"apiGroups": ["*"], "resources": ["resourceslices/status"], "verbs": ["patch"]}
+    api.call("POST", f"{RBAC}/clusterroles", {"metadata": {"name": "liqo"}, "rules": [rule]})
+    subject = {"kind": "ServiceAccount", "name": "manager", "namespace": "liqo"}
+    binding = {
+        "metadata": {"name": "liqo"},
+        "roleRef": {"kind": "ClusterRole", "name": "liqo"},
+        "subjects": [subject],
+    }
+    api.call("POST", f"{RBAC}/clusterrolebindings", binding)
+
+    def write(token):
+        grant = {"status": {"resources": {"cpu": "64"}}}
+        return api.send("PATCH", f"{slice_path('guarded')}/status?dryRun=All", grant, token=token)
+
+    wait_for(lambda: "only the provider may write" in write(consumer).text)
+    wait_for(lambda: write(liqo).ok)
+    assert api.send("PATCH", slice_path("guarded"), {"spec": {"resources": {"cpu": "2"}}}, token=consumer).ok
+
+
+def test_a_borrower_that_is_deleted_past_its_budget_is_told_why(cluster):
+    ready = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+    cluster.api.create(node("a"), pod("owner"), pod("job", batch(1), status=ready))
+    token = token_of(cluster, "resourcereader-agent")
+    kubeconfig = cluster.write_kubeconfig(cluster.folder / "agent", user={"token": token})
+
+    def may(name, patch):
+        return permitted(cluster, "resourcereader-agent", "PATCH", f"{PODS}/{name}/status", patch)
+
+    wait_for(
+        lambda: not may("owner", {"status": {"conditions": [{"type": "DisruptionTarget", "status": "True"}]}})
+    )
+    for patch in (
+        {"status": {"phase": "Failed"}},
+        {"status": {"conditions": []}},
+        {"metadata": {"labels": {"a": "b"}}},
+    ):
+        assert not may("job", patch), patch
+
+    async def delete():
+        async with ApiClient(Credentials(ClusterLocation(kubeconfig=str(kubeconfig)))) as client:
+            victim = agent_pod(cluster.api.send("GET", f"{PODS}/job").content)
+            await KubeActions(client, "a", None).delete(victim, 15, "memory is short")
+
+    asyncio.run(delete())
+    conditions = cluster.api.call("GET", f"{PODS}/job")["status"]["conditions"]
+    assert {each["type"]: each.get("reason") for each in conditions} == {
+        "Ready": None,
+        "DisruptionTarget": "LoanTakenBack",
+    }
+    assert terminating(cluster) == {"job": 15}
 
 
 def test_an_agent_is_held_to_its_own_node_and_its_pods(cluster):

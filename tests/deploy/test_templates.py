@@ -22,6 +22,7 @@ EVERYTHING = {
         "config": {"globalConfig": {}},
     },
     "sliceController": {"enabled": True, "tlsSecretName": "slices"},
+    "webhook": {"enabled": True},
     "networkPolicy": {"enabled": True},
     "monitoring": {
         "serviceMonitor": True,
@@ -70,6 +71,41 @@ def test_a_wrong_value_is_refused(helm, values, complaint):
         helm.rendered(values)
 
 
+@pytest.mark.parametrize(
+    ("capacity", "enabled", "is_on"),
+    [("firm", None, False), ("idle", None, True), ("firm", True, True), ("idle", False, False)],
+)
+def test_the_webhook_is_on_with_an_idle_pool_unless_a_value_says(helm, capacity, enabled, is_on):
+    objects = helm.rendered({"policy": {"pools": [{"capacity": capacity}]}, "webhook": {"enabled": enabled}})
+    assert ("webhook" in pod_specs(objects)) == ("MutatingWebhookConfiguration" in str(objects)) == is_on
+
+
+def test_values_that_an_upgrade_leaves_out_come_to_the_same(helm):
+    def shown(values):
+        idle = {"policy": {"pools": [{"capacity": "idle"}]}}
+        return [each for each in helm.rendered(idle | values) if not {"data", "webhooks"} & each.keys()]
+
+    left_out = {
+        "webhook": None,
+        "sliceController": {"enabled": True, "guardStatus": None, "liqoNamespace": None},
+    }
+    assert shown(left_out) == shown({"sliceController": {"enabled": True}})
+
+
+def test_with_cert_manager_the_chart_makes_no_key(helm):
+    objects = helm.rendered({"webhook": {"enabled": True, "certManager": {"enabled": True}}})
+    kinds = {each["kind"]: each for each in objects}
+    certificate, registration = kinds["Certificate"], kinds["MutatingWebhookConfiguration"]
+    assert "Secret" not in kinds
+    assert certificate["spec"]["issuerRef"]["name"] == kinds["Issuer"]["metadata"]["name"]
+    assert {"secretName": certificate["spec"]["secretName"]} in [
+        each.get("secret") for each in pod_specs(objects)["webhook"]["volumes"]
+    ]
+    assert list(registration["metadata"]["annotations"].values()) == [
+        f"resourcereader/{certificate['metadata']['name']}"
+    ]
+
+
 def test_a_tag_may_be_a_bare_number(helm):
     (container,) = pod_specs(helm.rendered({"image": {"tag": 20261225}}))["agent"]["containers"]
     assert container["image"] == "resourcereader:20261225"
@@ -90,7 +126,9 @@ def test_no_role_has_a_wildcard_or_reaches_secrets(helm):
 
 
 def test_only_the_agent_is_root_or_reaches_the_host_and_it_writes_only_cgroups_and_its_state(helm):
-    for name, spec in pod_specs(helm.rendered({"sliceController": {"enabled": True}})).items():
+    for name, spec in pod_specs(
+        helm.rendered({part: {"enabled": True} for part in ("sliceController", "webhook")})
+    ).items():
         (container,) = spec["containers"]
         locked = {
             "allowPrivilegeEscalation": False,

@@ -8,6 +8,8 @@ from types import SimpleNamespace
 
 from lab.host_files import write_files
 from resourcereader import Quantity
+from resourcereader.apis.liqo.grant_record import records_in
+from resourcereader.apis.liqo.objects import Grant
 from resourcereader.model.selectors import Requirement, Toleration
 from resourcereader.policy.file import read_policy
 from resourcereader_agent.executor.journal import FILE_NAME
@@ -103,3 +105,12 @@ async def test_the_last_good_config_map_stands_in_for_broken_keys():
         for spec in specs
         for each in spec.values()
     ) == [55, 500]
+
+
+def test_the_record_of_grants_is_read_and_written_back_whole():
+    data = json.loads((HERE / "grants-v1.json").read_text())
+    record = records_in(data)["exact"]
+    assert list(record.grants.values()) == [
+        Grant("spare", {"cpu": 1500, "memory": 1 << 20}, is_remainder=True, is_idle=True)
+    ]
+    assert record.data() == data

@@ -1,12 +1,12 @@
 """The reservations of one class, and what they leave."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from resourcereader.apis.liqo.objects import Slice
 from resourcereader.apis.liqo.terms import PeerTerms, PoolTerms
-from resourcereader.model.resources import Amounts, add_into
+from resourcereader.model.resources import Amounts, add_into, is_device
 
 
 class GrantBook:
@@ -94,13 +94,14 @@ class GrantBook:
     def _chosen(self, asking: Slice, among: Iterable[PoolTerms]) -> PoolTerms | None:
         return next((pool for pool in among if pool.name == asking.chosen_pool), None)
 
-    def _default(self, asking: Slice, among: Iterable[PoolTerms]) -> PoolTerms | None:
+    def _default(self, asking: Slice, among: Sequence[PoolTerms]) -> PoolTerms | None:
         """One that is open to the peer and has what is asked, and then by the policy's rank."""
         asked = [name for name, units in asking.asked.items() if units]
+        candidates = [pool for pool in among if pool.open_to_peer] or among
         best = min(
-            (pool for pool in among if asking.grant or not pool.is_kept_for_others(asked)),
+            (pool for pool in candidates if asking.grant or not pool.is_kept_for_others(asked)),
             key=lambda pool: (
-                not pool.open_to_peer,
+                any(is_device(name) and not pool.offer.get(name) for name in asked),
                 any(name not in pool.has for name in asked),
                 pool.rules.rank_as_default,
                 pool.is_idle,

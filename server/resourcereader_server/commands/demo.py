@@ -12,11 +12,13 @@ import yaml
 
 from resourcereader.model.errors import UnavailableError
 from resourcereader.net.address import Address
+from resourcereader.policy.file import read_policy
 from resourcereader.runtime.manager import Manager
 from resourcereader_clients.commands.views.offer import offer_table
 from resourcereader_clients.commands.views.output import print_rich
 from resourcereader_clients.readers.assembly import ChainSettings
 from resourcereader_clients.rpc.async_client import AsyncClient
+from resourcereader_server.commands import demo_lending
 from resourcereader_server.rpc.listeners import Listener
 from resourcereader_server.rpc.server import ServerSettings, start_server
 
@@ -27,12 +29,7 @@ _PATIENCE_SECONDS = 20
 
 
 def _start_pod(name: str, cpu: str, memory: str, labels: dict[str, str]) -> Callable[[Objects], None]:
-    containers = [{"name": name, "resources": {"requests": {"cpu": cpu, "memory": memory}}}]
-    pod = {
-        "kind": "Pod",
-        "metadata": {"name": name, "namespace": "default", "labels": labels},
-        "spec": {"nodeName": "worker-1", "containers": containers},
-    }
+    pod = demo_lending.example_pod(name, {"cpu": cpu, "memory": memory}, labels, nodeName="worker-1")
     return lambda objects: objects.update({name: pod})
 
 
@@ -47,6 +44,7 @@ _STEPS: tuple[tuple[str, Callable[[Objects], object]], ...] = (
         lambda objects: objects["worker-2"].update(spec={"unschedulable": True}),
     ),
     ("The job finishes.", lambda objects: objects["job"].update(status={"phase": "Succeeded"})),
+    ("Owners request every core and every byte. The cluster is full.", demo_lending.fill_with_owners),
 )
 
 
@@ -63,11 +61,8 @@ async def _tour(snapshot: Path) -> None:
     )
     objects = {item["metadata"]["name"]: item for item in example["items"]}
     _save(objects, snapshot)
-    listener = Listener(address=Address("127.0.0.1", 0))
-    settings = ServerSettings(chain=ChainSettings(snapshot=str(snapshot)), listeners=(listener,))
     async with Manager() as manager:
-        (address,) = await start_server(settings, manager)
-        client = await manager.enter_async_context(AsyncClient(str(address)))
+        address, client = await _serve(ChainSettings(snapshot=str(snapshot)), manager)
         offer = await client.read(_PEER)
         # Lets the announcement of the first reading pass, so that each one below belongs to its step.
         await asyncio.sleep(0.3)
@@ -85,7 +80,25 @@ async def _tour(snapshot: Path) -> None:
             previous, offer = offer, await client.read(_PEER)
             print_rich("", story, offer_table(offer, previous))
         await notifications.aclose()
+        await _lend_when_full(objects, snapshot, manager)
     print_rich("", "Now try your own cluster: resourcereader read --kubeconfig ~/.kube/config")
+
+
+async def _lend_when_full(objects: Objects, snapshot: Path, manager: Manager) -> None:
+    demo_lending.lend(objects)
+    _save(objects, snapshot)
+    policy = snapshot.with_name("policy.yaml")
+    policy.write_text(yaml.safe_dump(demo_lending.POLICY))
+    _, client = await _serve(ChainSettings(snapshot=str(snapshot), policy=str(policy)), manager)
+    story = "But owners leave much of it idle, and agents lend that. A pool with `capacity: idle` offers it:"
+    print_rich("", story, offer_table(await client.read(_PEER)))
+    print_rich("", *demo_lending.admission_of_a_plain_pod(read_policy(str(policy)), _PEER))
+
+
+async def _serve(chain: ChainSettings, manager: Manager) -> tuple[Address, AsyncClient]:
+    listener = Listener(address=Address("127.0.0.1", 0))
+    (address,) = await start_server(ServerSettings(chain=chain, listeners=(listener,)), manager)
+    return address, await manager.enter_async_context(AsyncClient(str(address)))
 
 
 def _save(objects: Objects, snapshot: Path) -> None:

@@ -93,7 +93,9 @@ def test_a_failure_is_one_message_and_the_right_exit_code(arguments, exit_code, 
 def test_the_demo_shows_the_offer_move():
     result = run_cli("demo")
     cores = [line.split()[2] for line in result.stdout.splitlines() if line.startswith("(default)  cpu")]
-    assert (result.returncode, result.stderr, cores) == (0, "", ["20.5", "16.5", "16.5", "6", "10"])
+    assert (result.returncode, result.stderr, cores) == (0, "", ["20.5", "16.5", "16.5", "6", "10", "0"])
+    assert "spare cpu 14 cores" in " ".join(result.stdout.split())
+    assert "runs  cpu 0, memory 0, kubernetes.io/batch-cpu 2k" in result.stdout
 
 
 def test_a_client_command_loads_neither_the_server_nor_the_kubernetes_package():

@@ -3,13 +3,12 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import pytest
 
 from lab.cluster import NODES
 from lab.crds import remove_crd
-from lab.liqo import API, AUTHENTICATED, GROUP, create_slice, install_liqo_crds, put_tenant, slice_path
+from lab.liqo import AUTHENTICATED, GROUP, create_slice, put_tenant, slice_path
 from lab.objects import node, pod
 from lab.processes import wait_for
 from lab.proxy import Proxy
@@ -18,64 +17,7 @@ from resourcereader import Quantity
 from resourcereader.model.resources import BATCH_CPU
 from tests.support.helpers import one_message, pool, run_cli, write_policy
 from tests.support.plugin import Plugin
-
-POOL = "resourcereader.io/pool"
-STORAGE = "/apis/storage.k8s.io/v1/storageclasses"
-
-
-@pytest.fixture
-def api(cluster):
-    install_liqo_crds(cluster.api)
-    cluster.api.create(node())
-    yield cluster.api
-    for path in (slice_path(), f"{API}/namespaces/default/tenants", STORAGE):
-        cluster.api.send("DELETE", path)
-
-
-@pytest.fixture
-def start(api, controller):
-    return partial(controller, "slice-controller", "--class-name", "exact")
-
-
-def status(api, name):
-    return api.call("GET", slice_path(name)).get("status", {})
-
-
-def condition(status):
-    return next((each for each in status.get("conditions", ()) if each["type"] == "Resources"), {})
-
-
-def reaches(api, name, reason, resources=None):
-    def read():
-        stored = status(api, name)
-        return condition(stored).get("reason"), stored.get("resources")
-
-    try:
-        wait_for(lambda: read() == (reason, resources))
-    except TimeoutError:
-        assert read() == (reason, resources)
-    found = condition(status(api, name))
-    assert found["status"] == ("Denied" if resources is None else "Accepted")
-    return found["message"]
-
-
-def has_seen_one(controller, resource):
-    """Each kind comes by a watch of its own, in no fixed order."""
-    wait_for(lambda: controller.metric(f'informer_objects{{resource="{resource}"}}') == 1)
-
-
-def granted(api, name, cpu, **options):
-    create_slice(api, name, {"cpu": cpu}, **options)
-    reaches(api, name, "Granted", {"cpu": cpu})
-
-
-def denied(api, name, cpu, **options):
-    create_slice(api, name, {"cpu": cpu}, **options)
-    return reaches(api, name, "InsufficientResources")
-
-
-def ask(api, name, **resources):
-    api.call("PATCH", slice_path(name), {"spec": {"resources": resources}})
+from tests.support.slices import POOL, STORAGE, ask, condition, denied, granted, has_seen_one, reaches, status
 
 
 def test_a_grant_is_a_reservation_and_denials_are_looked_at_again_oldest_first(api, start):
