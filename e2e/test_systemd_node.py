@@ -235,7 +235,8 @@ def test_nothing_is_lent_while_a_borrower_runs_outside_its_cgroup(lab):
 
 def test_with_the_agent_dead_the_kernel_ends_a_borrower_that_never_stops_allocating(lab):
     owner = lab.run("owner", {"cpu": "10m"}, ["sh", "-c", holding("200M")])
-    job = lab.run("job", {BATCH_CPU: "100"}, on_signal("tail /dev/zero"), restartPolicy="Never")
+    marked = {"koordinator.sh/qosClass": "BE"}
+    job = lab.run("job", {}, on_signal("tail /dev/zero"), labels=marked, restartPolicy="Never")
     ceiling = until(lambda: (limit := first_word(lab, f"{slice_of(job)}/memory.max")) != "max" and int(limit))
     agent = scope_of(lab.ours("agent")[0])
     # Or it would start the agent again.
