@@ -28,6 +28,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A command with no source must not find the cluster of whoever runs the tests.
+    os.environ["KUBECONFIG"] = str(Path(__file__).with_name("no-kubeconfig"))
+    os.environ.pop("KUBERNETES_SERVICE_HOST", None)
     settings.load_profile("quick" if config.getoption("quick") else "seeded")
     if config.getoption("quick"):
         forking.switch_on()

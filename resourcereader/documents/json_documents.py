@@ -24,12 +24,15 @@ def _mapping(pairs: list[tuple[str, object]]) -> dict[str, object]:
 class JsonDocuments:
     """Walks the outer object by hand, so that a long `items` list is never in memory unshrunk."""
 
-    def __init__(self, text: str, shrink_item: Callable[[object], object]) -> None:
+    def __init__(
+        self, text: str, shrink_item: Callable[[object], object], *, last_key_wins: bool = False
+    ) -> None:
+        self._mapping = dict if last_key_wins else _mapping
         self._text = text
         self._shrink_item = shrink_item
         self._position = 0
         self._decoder = json.JSONDecoder(
-            object_pairs_hook=_mapping, parse_float=str, parse_int=str, parse_constant=str
+            object_pairs_hook=self._mapping, parse_float=str, parse_int=str, parse_constant=str
         )
 
     def __iter__(self) -> Iterator[object]:
@@ -52,7 +55,7 @@ class JsonDocuments:
             key = str(self._value())
             self._expect(":")
             pairs.append((key, self._items() if key == "items" else self._value()))
-        return _mapping(pairs)
+        return self._mapping(pairs)
 
     def _items(self) -> object:
         if self._peek() != "[":

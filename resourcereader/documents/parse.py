@@ -13,24 +13,29 @@ _LOOKS_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 
 
 def parse_documents(
-    text: str, *, shrink_item: Callable[[object], object] = lambda item: item
+    text: str, *, shrink_item: Callable[[object], object] = lambda item: item, last_key_wins: bool = False
 ) -> list[object]:
     """Every document that is not empty.
 
     Numbers stay text, so that nothing passes through a float. So do YAML's booleans, since only the
     field knows whether `no` is one. `shrink_item` replaces each member of a top-level `items` list.
+    A repeated key is an error, unless `last_key_wins`, as it does for kubectl.
     """
     if not _LOOKS_LIKE_JSON.match(text):
-        return _yaml(text, shrink_item)
+        return _yaml(text, shrink_item, last_key_wins)
     try:
-        return list(JsonDocuments(text, shrink_item))
+        return list(JsonDocuments(text, shrink_item, last_key_wins=last_key_wins))
     except InputError:
         # YAML forgives the comments and trailing commas of JSON written by hand, but is slow on a dump.
         if len(text) <= MIB:
             with suppress(InputError):
-                return _yaml(text, shrink_item)
+                return _yaml(text, shrink_item, last_key_wins)
         raise
 
 
-def _yaml(text: str, shrink_item: Callable[[object], object]) -> list[object]:
-    return [document for document in YamlDocuments(text, shrink_item) if document is not None]
+def _yaml(text: str, shrink_item: Callable[[object], object], last_key_wins: bool) -> list[object]:
+    return [
+        document
+        for document in YamlDocuments(text, shrink_item, last_key_wins=last_key_wins)
+        if document is not None
+    ]

@@ -28,7 +28,10 @@ _STRAY_TEXT = (
 class YamlDocuments:
     """Yields each document with its single values as text, and refuses one that is past a limit."""
 
-    def __init__(self, text: str, shrink_item: Callable[[object], object]) -> None:
+    def __init__(
+        self, text: str, shrink_item: Callable[[object], object], *, last_key_wins: bool = False
+    ) -> None:
+        self._last_key_wins = last_key_wins
         self._text = text
         self._shrink_item = shrink_item
         self._anchors: dict[str, tuple[object, int, int]] = {}
@@ -98,7 +101,8 @@ class YamlDocuments:
             key = self._value(event, depth + 1)
             if not isinstance(key, str):
                 raise _at(event.start_mark, "a key must be text")
-            if key in mapping:
+            # Two objects with no --- between them would lose the first in silence.
+            if key in mapping and (not self._last_key_wins or (depth, key) == (0, "apiVersion")):
                 hint = "; separate documents with a line of ---" if key == "apiVersion" else ""
                 raise _at(event.start_mark, f"the key {quoted(key)} appears twice{hint}")
             mapping[key] = self._value(next(self._events), depth + 1, is_items=(depth, key) == (0, "items"))

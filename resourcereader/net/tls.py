@@ -1,15 +1,21 @@
 """Certificates on disk, which may be rotated at any moment."""
 
 import logging
+import os
+import re
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from resourcereader.documents.files import text_of
+from resourcereader.documents.files import naming_file, text_of
 from resourcereader.documents.watched_file import file_signature
 from resourcereader.model.errors import InputError
 
 log = logging.getLogger(__name__)
+
+_PEM_BLOCK = re.compile(rb"-----BEGIN [A-Z0-9 ]+-----[ -~\s]*?-----END [A-Z0-9 ]+-----")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +79,7 @@ def rotating_server_context(cert: str, key: str) -> ssl.SSLContext:
 
     def load() -> ssl.SSLContext:
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        context.load_cert_chain(cert, key, password="")
+        present_identity(context, pems.current.cert or b"", pems.current.key or b"")
         return context
 
     first = current = load()
@@ -89,22 +95,55 @@ def rotating_server_context(cert: str, key: str) -> ssl.SSLContext:
     return first
 
 
+def client_context(authorities: bytes | None) -> ssl.SSLContext:
+    """With Go's trust: what is named is trusted, root or not, and a common name is no host name."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.hostname_checks_common_name = False
+    if authorities is None:
+        context.load_default_certs()
+        return context
+    try:
+        context.load_verify_locations(cadata=_blocks(authorities).decode())
+    except (OSError, ValueError):
+        raise InputError("holds no PEM certificate") from None
+    return context
+
+
+def present_identity(context: ssl.SSLContext, cert: bytes, key: bytes) -> None:
+    try:
+        with _as_path(_blocks(cert)) as cert_path, _as_path(_blocks(key)) as key_path:
+            context.load_cert_chain(cert_path, key_path, password="")
+    except OSError:
+        raise InputError("are not a PEM certificate and its unencrypted key") from None
+
+
+def _blocks(pem: bytes) -> bytes:
+    return b"".join(block + b"\n" for block in _PEM_BLOCK.findall(text_of(pem).encode()))
+
+
+@contextmanager
+def _as_path(content: bytes) -> Iterator[str]:
+    """Python loads a key only by its path. A pipe keeps it off the disk, which may be read-only too."""
+    reading, writing = os.pipe()
+    try:
+        os.set_blocking(writing, False)
+        with os.fdopen(writing, "wb", buffering=0) as pipe:
+            pipe.write(content)
+        yield f"/dev/fd/{reading}"
+    finally:
+        os.close(reading)
+
+
 def _load(tls: Tls) -> Pems:
     """Checks with OpenSSL, because gRPC takes broken files in silence and then fails every handshake."""
     pems = Pems(_read(tls.ca), _read(tls.cert), _read(tls.key))
-    checker = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    try:
-        if tls.ca:
-            checker.load_verify_locations(tls.ca)
-    except OSError:
-        raise InputError(f"{tls.ca}: holds no PEM certificate") from None
-    try:
-        if tls.cert:
-            checker.load_cert_chain(tls.cert, tls.key, password="")
-    except OSError:
-        raise InputError(
-            f"{tls.cert} and {tls.key}: are not a PEM certificate and its unencrypted key"
-        ) from None
+    if tls.ca:
+        with naming_file(tls.ca):
+            client_context(pems.ca)
+    if tls.cert:
+        with naming_file(f"{tls.cert} and {tls.key}"):
+            present_identity(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), pems.cert or b"", pems.key or b"")
     return pems
 
 

@@ -24,8 +24,8 @@ from resourcereader_clients.rpc.async_client import AsyncClient
 def explain(cluster_id: str, nodes: bool, class_name: str | None, output: str, source: Source) -> None:
     """Show the way from allocatable to a peer's offer."""
     cluster = source.chain.cluster
-    if class_name and not cluster.is_named:
-        raise click.UsageError("--class-name needs --kubeconfig, since the grants are in the cluster")
+    if class_name and (source.server or source.chain.snapshot):
+        raise click.UsageError("--class-name needs a kubeconfig, since the grants are in the cluster")
 
     async def remotely(client: AsyncClient) -> tuple[Explanation, Grants | None]:
         return await client.explain(cluster_id, nodes=nodes), None

@@ -36,7 +36,7 @@ class Source:
     def __post_init__(self) -> None:
         chain = self.chain
         sources = sum(map(bool, (self.server, chain.cluster.is_named, chain.snapshot)))
-        if sources > 1 or not (sources or chain.policy):
+        if sources > 1:
             raise click.UsageError("give one of --server, --kubeconfig and --snapshot")
         if self.server and (chain.policy or chain.share is not None):
             raise click.UsageError("a server applies its own policy; drop --policy and --share, or --server")
@@ -65,8 +65,6 @@ class Source:
     async def _work_out(self, question: Callable[[Chain], Awaitable[T]]) -> T:
         settings = replace(self.chain, list_only=True)
         async with open_chain(settings) as chain, running(show_progress(lambda: self._describe(chain))):
-            if chain.feed and not settings.names_a_cluster:
-                raise click.UsageError("the policy has a pool of nodes, so give --kubeconfig or --snapshot")
             # Fixed pools would answer at once, without the nodes.
             while chain.feed and (reason := chain.monitor.unknown_because):
                 if self._has_given_up(chain):
@@ -82,6 +80,9 @@ class Source:
     def _describe(self, chain: Chain) -> str:
         if not isinstance(chain.feed, ClusterFeed):
             return f"Reading {self.chain.snapshot or 'the upstreams'}"
+        # Until then, a credential plugin may be asking something on the terminal.
+        if not chain.feed.api.is_open:
+            return ""
         counts = (f"{informer.listed:,} {informer.kind.plural}" for informer in chain.feed.informers)
         return f"Reading the cluster: {', '.join(counts)}"
 

@@ -21,14 +21,19 @@ class ClusterLocation:
 class Access:
     url: str
     tls: ssl.SSLContext
-    tls_server_name: str | None
-    authorization: str = field(repr=False)
+    tls_server_name: str | None = None
+    headers: tuple[tuple[str, str], ...] = field(repr=False)
+    """Who we are, and whom we act as."""
     proxy: str | None = field(repr=False)
-    context: str | None
-    anonymous: bool
+    context: str | None = None
+    anonymous: bool = False
     namespace: str
     """Where objects of our own live."""
     origin: str
     """Where the credentials came from, for messages."""
     expires_at: float
     """When to load them again, in seconds since the epoch."""
+
+    @property
+    def authorization(self) -> str:
+        return dict(self.headers).get("Authorization", "")

@@ -29,6 +29,7 @@ class ApiClient:
     """An async context manager. Every failure is one of `failures.py`."""
 
     def __init__(self, credentials: Credentials) -> None:
+        self.is_open = False
         self._credentials = credentials
 
     async def __aenter__(self) -> Self:
@@ -38,6 +39,7 @@ class ApiClient:
             headers={"User-Agent": "resourcereader", "Accept-Encoding": "identity"},
             read_bufsize=_READ_BUFFER_BYTES,
         )
+        self.is_open = True
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -82,7 +84,7 @@ class ApiClient:
                 access.url + path,
                 params=query,
                 data=None if body is None else msgspec.json.encode(body),
-                headers={"Accept": accept, "Content-Type": content_type} | _authorization(access),
+                headers=[("Accept", accept), ("Content-Type", content_type), *access.headers],
                 ssl=access.tls,
                 server_hostname=access.tls_server_name,
                 proxy=access.proxy,
@@ -107,10 +109,6 @@ class ApiClient:
             raise ConnectionLostError(message, silent_seconds=silence_seconds) from None
         except (aiohttp.ClientError, OSError) as error:
             raise _connection_failure(error, access) from None
-
-
-def _authorization(access: Access) -> dict[str, str]:
-    return {"Authorization": access.authorization} if access.authorization else {}
 
 
 def _connection_failure(error: Exception, access: Access) -> Exception:
@@ -143,6 +141,8 @@ async def _refusal(response: aiohttp.ClientResponse, access: Access, needs: str)
     with suppress(ConnectionLostError):
         stream = protobuf_stream if body.startswith(protobuf_stream.MAGIC) else json_stream
         message = stream.status_of(body).message or message
+    if response.status == HTTPStatus.FORBIDDEN and "cannot impersonate" in message and not access.anonymous:
+        return AccessError(f"{access.origin}: its `as` is not allowed. The API server said: {message}")
     if response.status == HTTPStatus.FORBIDDEN and access.anonymous:
         return AccessError(f"not allowed to {needs}: the context in {access.origin} has no credentials")
     if response.status == HTTPStatus.FORBIDDEN:

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from resourcereader.concurrency.tasks import in_thread
 from resourcereader.kube.client.access import Access, ClusterLocation
+from resourcereader.kube.client.login import load_access
 from resourcereader.kube.failures import AccessError
 from resourcereader.model.errors import ResourceReaderError
 
 log = logging.getLogger(__name__)
 
-PLUGIN_TIMEOUT_SECONDS = 60
 _RETRY_SECONDS = 30
 
 
@@ -50,13 +50,4 @@ class Credentials:
         return new
 
     async def _load(self) -> Access:
-        def load() -> Access:
-            # Imported here so that a server is listening before it pays for the `kubernetes` package.
-            from resourcereader.kube.client.kubeconfig import load_access
-
-            return load_access(self._location, self._wall_clock())
-
-        try:
-            return await asyncio.wait_for(in_thread(load), PLUGIN_TIMEOUT_SECONDS)
-        except TimeoutError:
-            raise AccessError(f"the credential plugin gave no answer in {PLUGIN_TIMEOUT_SECONDS} s") from None
+        return await in_thread(lambda: load_access(self._location, self._wall_clock()))

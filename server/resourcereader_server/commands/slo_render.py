@@ -61,10 +61,8 @@ def slo_render(
         raise click.UsageError("--snapshot goes with --node or --changed")
     if path:
         written = config_map_in(path, slo_config_name)
-    elif cluster.is_named:
-        written = _config_map_of(cluster, config_namespace, slo_config_name)
     else:
-        raise click.UsageError("give a ConfigMap file, or --kubeconfig")
+        written = _config_map_of(cluster, config_namespace, slo_config_name)
 
     nodes = _nodes(snapshot, cluster) if node or changed else []
     renderer = _Renderer()
@@ -133,11 +131,7 @@ def _config_map_of(cluster: ClusterLocation, namespace: str, name: str) -> Writt
 
 
 def _nodes(snapshot: str | None, cluster: ClusterLocation) -> list[SloNode]:
-    if snapshot:
-        return nodes_in(snapshot)
-    if cluster.is_named:
-        return listed(cluster, SLO_NODES)
-    raise click.UsageError("--node and --changed need --kubeconfig or --snapshot")
+    return nodes_in(snapshot) if snapshot else listed(cluster, SLO_NODES)
 
 
 def _named(nodes: Sequence[SloNode], name: str) -> SloNode:

@@ -71,7 +71,8 @@ def test_a_long_wait_shows_progress_on_a_terminal(shared_cluster, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "exit_code", "cause"),
     [
-        ("read", 2, "give one of"),
+        ("read", 1, "found no kubeconfig"),
+        ("slo-render", 1, "found no kubeconfig"),
         ("read --snapshot a --server 127.0.0.1:1", 2, "give one of"),
         ("read --server nowhere", 2, "not HOST:PORT"),
         ("read --snapshot missing.json", 1, "missing.json: cannot be read: No such file"),

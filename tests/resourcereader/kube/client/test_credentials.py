@@ -177,11 +177,26 @@ def test_an_untrusted_server_gives_one_message(cluster, tmp_path):
     )
 
 
-def test_a_failing_plugin_gives_one_message(cluster, tmp_path):
+def test_calls_have_the_rights_of_whom_the_kubeconfig_impersonates(cluster, tmp_path):
+    viewer = f"system:serviceaccount:default:{cluster.service_account(READ)[0].rpartition('/')[2]}"
+    results = [
+        run_cli(
+            "read",
+            "--kubeconfig",
+            cluster.write_kubeconfig(tmp_path / "k", user={"token": cluster.token, "as": name}),
+        )
+        for name in (viewer, "nobody")
+    ]
+    assert results[0].returncode == 0
+    assert 'User "nobody" cannot list' in one_message(results[1])
+
+
+def test_a_failing_plugin_is_heard_and_then_named(cluster, tmp_path):
     config = cluster.write_kubeconfig(
         tmp_path / "k", user=plugin(tmp_path, "raise SystemExit('please log in')")
     )
-    assert "please log in" in one_message(run_cli("serve", "--kubeconfig", config, *ANY_PORT))
+    theirs, ours = run_cli("read", "--kubeconfig", config).stderr.splitlines()
+    assert (theirs, "failed with exit code 1" in ours) == ("please log in", True)
 
 
 @pytest.mark.parametrize(
@@ -233,7 +248,7 @@ async def test_a_plugin_that_fails_in_several_threads_at_once_never_gives_anonym
     outcomes = await asyncio.gather(
         *(Credentials(location).current() for _ in range(4)), return_exceptions=True
     )
-    assert [isinstance(each, AccessError) and "log in" in str(each) for each in outcomes] == [True] * 4
+    assert [isinstance(each, AccessError) and "exit code" in str(each) for each in outcomes] == [True] * 4
 
 
 @pytest.mark.parametrize("status", [{}, {"token": ""}, {"clientCertificateData": "x"}])
