@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from resourcereader.documents.typed.complaints import FieldError
+from resourcereader.model.errors import InputError
 from resourcereader.model.quantity import MAX_INT64, QuantityTooLargeError
 from resourcereader.model.resources import (
     BATCH_CPU,
@@ -68,6 +70,8 @@ def units_in(resources: Object | None, side: str, name: str) -> int | None:
     except QuantityTooLargeError:
         # The API server stores such a request, and no node has room for it.
         return MAX_INT64
+    except InputError as error:
+        raise FieldError(f".resources.{side}.{name}", str(error)) from None
 
 
 def requested_names(spec: Object) -> set[str]:
@@ -98,14 +102,21 @@ def _wanted(container: Object, *, is_init: bool) -> _Wanted:
 
 
 def _share_out(pod_level: Object, containers: list[_Wanted]) -> None:
-    """Kubernetes takes no batch resource at pod level, so the containers carry it."""
+    """Kubernetes takes no batch resource at pod level, so the containers carry it, each up to its limit."""
     running = [each for each in containers if each.runs_throughout]
     for batch, plain in BATCH_OVERLAPS.items():
         asked = sum(each.requests[batch] for each in running)
         is_written = (pod_level.get("requests") or {}).get(plain) is not None
         if is_written or not any(each.requests[batch] for each in containers):
-            carrier = next((each for each in running if not each.limits[batch]), running[0])
-            carrier.requests[batch] += max(0, (units_in(pod_level, "requests", plain) or 0) - asked)
+            rest = max(0, (units_in(pod_level, "requests", plain) or 0) - asked)
+            for each in sorted(running, key=lambda each: each.limits[batch] > 0):
+                taken = (
+                    min(rest, max(0, each.limits[batch] - each.requests[batch]))
+                    if each.limits[batch]
+                    else rest
+                )
+                each.requests[batch] += taken
+                rest -= taken
         for each in containers:
             each.limits[batch] = each.limits[batch] or units_in(pod_level, "limits", plain) or 0
 
@@ -120,7 +131,7 @@ def _rest_of_pod_level(pod_level: Object) -> Object | None:
 
 def _rewritten(container: Object, wanted: _Wanted) -> Object:
     resources = dict(container.get("resources") or {})
-    limits = {name: max(units, wanted.requests[name]) for name, units in wanted.limits.items() if units}
+    limits = {name: units for name, units in wanted.limits.items() if units}
     # A request of 0 is written out beside a limit, or the limit would become the request.
     requests = {name: units for name, units in wanted.requests.items() if units or name in limits}
     for side, amounts in (("requests", requests), ("limits", limits)):

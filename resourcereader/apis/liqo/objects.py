@@ -64,6 +64,11 @@ class Slice:
     is_impostor: bool = False
     """It lies in the namespace of another peer than it names."""
 
+    @property
+    def bears_our_grant(self) -> bool:
+        """Whether its status looks like our work, whatever its class is now."""
+        return bool(self.grant and (self.grant.pool or self.grant.is_idle) and not self.granted_by_liqo)
+
     def checked_against(self, namespaces: Mapping[str, Namespace]) -> "Slice":
         home = namespaces.get(self.key.partition("/")[0])
         return replace(self, is_impostor=True) if home and home.is_of_another(self.peer) else self

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 
@@ -30,7 +31,9 @@ class ClusterFacts:
         shared: dict[str, Any] = {"on_change": self._forget, "on_status": self._note_status}
         self._namespaces = Informer(api, NAMESPACES, **shared)
         shared["required"] = [self._namespaces]
-        self._slices = OptionalInformer(api, SLICES, without="ResourceSlices", **shared)
+        # The consumer could take the labels off a slice whose grant Liqo goes on honouring.
+        every_slice = replace(SLICES, label_selector="")
+        self._slices = OptionalInformer(api, every_slice, without="ResourceSlices", **shared)
         record = config_map_kind(own_namespace, grant_record.NAME)
         self._stored = OptionalInformer(api, record, without="the record of grants", **shared)
         self.informers: Sequence[Informer[Any]] = (self._namespaces, self._slices, self._stored)
@@ -65,12 +68,13 @@ class ClusterFacts:
             log.error("%s. The last good record stays in force.", error)
         by_peer = defaultdict(list)
         for each in self._slices.objects.values():
-            if (
-                self._is_ours(each.class_name)
-                and not each.checked_against(self._namespaces.objects).is_impostor
-            ):
-                record = self._records.get(each.class_name)
-                by_peer[each.peer].append(record.believed(each) if record else each)
+            is_ours, record = self._is_ours(each.class_name), self._records.get(each.class_name)
+            if (is_ours or each.bears_our_grant) and not each.checked_against(
+                self._namespaces.objects
+            ).is_impostor:
+                # One that was moved out of our class must not leave its peer free to use every open pool.
+                unrecorded = each if is_ours else replace(each, grant=None)
+                by_peer[each.peer].append(record.believed(each) if record else unrecorded)
         return by_peer
 
     def _is_ours(self, class_name: str) -> bool:

@@ -33,7 +33,12 @@ def nodes_of(
     own = pool.node_selector.requirements + ((_REAL_NODE,) if pool.tolerations else ())
     if terms := _outside(own, tuple(each.node_selector.requirements for each in others)):
         return terms
-    raise RefusalError(f"no node of the pool {pool_label(*pool.key)} can have what this pod asks for")
+    why = (
+        "it has no node"
+        if requested.isdisjoint(BATCH_OVERLAPS)
+        else "ask for cpu and memory, not batch resources"
+    )
+    raise RefusalError(f"no node of the pool {pool_label(*pool.key)} can run this pod: {why}")
 
 
 @lru_cache(maxsize=1024)

@@ -208,7 +208,8 @@ class SliceController:
                 continue
             patch = status_patch(stored, decision, self._extras, self._storage.objects.values())
             write = Write(stored, decision, patch)
-            if patch and not (settled < REWORD_SECONDS and write.only_rewords):
+            is_unrecorded = decision.grant != stored.grant
+            if is_unrecorded or (patch and not (settled < REWORD_SECONDS and write.only_rewords)):
                 yield write
 
 

@@ -95,12 +95,21 @@ class _Case:
             left = ", ".join(
                 f"{name}: {quantity_of(name, amounts.get(name, 0))} available" for name in (CPU, MEMORY, PODS)
             )
-            return self.refused(
-                "InsufficientResources", shortfall or f"Too little is left in {where}: {left}"
-            )
+            why = shortfall or f"Too little is left in {where}: {left}"
+            return self.refused("InsufficientResources", why + self._hint_of_idle_pool(pool))
         reason = "PartlyGranted" if short else "Granted" if asked else REMAINDER_REASON
         granted = _with_floor(Grant(pool.tag, amounts, is_remainder=not asked, is_idle=pool.is_idle))
         return Decision(granted, reason, shortfall or f"Granted from {where}", pool)
+
+    def _hint_of_idle_pool(self, pool: PoolTerms) -> str:
+        idle = [
+            each.name
+            for each in self.book.terms[self.asking.peer].pools
+            if each.is_idle and each.open_to_peer
+        ]
+        return (
+            f". To borrow idle capacity, ask with {POOL_KEY}: {idle[0]}" if idle and not pool.is_idle else ""
+        )
 
     def _acceptable(self, amounts: Amounts, *, is_short: bool, is_new_here: bool) -> bool:
         if self.asking.granted_by_liqo:

@@ -106,6 +106,30 @@ def test_an_idle_grant_or_a_forged_one_makes_no_firm_pod(cluster, webhook, contr
     assert outcome(rome.create(shadow({"offloading.liqo.io/nodename": "firm"}))) == "BestEffort"
 
 
+@pytest.mark.parametrize(
+    "edit", [{"spec": {"class": "default"}}, {"metadata": {"labels": {"liqo.io/replicated": None}}}]
+)
+def test_a_slice_that_is_taken_from_the_controller_opens_no_pool_and_is_recorded_when_it_is_back(
+    cluster, webhook, controller, edit
+):
+    api, rome = cluster.api, Peering(cluster.api)
+    api.create(
+        node("a", {BATCH_CPU: "4000", BATCH_MEMORY: "8Gi"}), pod("owner", {"cpu": "8", "memory": "32Gi"})
+    )
+    controller("slice-controller", "--class-name=exact", "--policy", webhook(pools=POOLS).policy)
+    create_slice(api, "loan", {"cpu": "2"}, annotations={"resourcereader.io/pool": "spare"})
+    wait_for(lambda: outcome(rome.create(shadow())) == "BestEffort")
+    api.call("PATCH", slice_path("loan"), edit)
+    wait_for(lambda: "grant.exact" not in api.send("GET", f"{NAMESPACES}/default/configmaps").text)
+    wait_for(lambda: "holds no grant" in outcome(rome.create(shadow())))
+    api.call(
+        "PATCH",
+        slice_path("loan"),
+        {"spec": {"class": "exact"}, "metadata": {"labels": {"liqo.io/replicated": "true"}}},
+    )
+    wait_for(lambda: outcome(rome.create(shadow())) == "BestEffort")
+
+
 def test_with_the_webhook_down_only_peers_and_borrowers_are_refused(cluster, webhook):
     api, rome = cluster.api, Peering(cluster.api)
     running = webhook(share=100)
@@ -157,7 +181,7 @@ def test_a_malformed_or_huge_review_is_refused_clearly(webhook):
     for spec, complaint in (
         ({"containers": []}, "$.spec.containers"),
         ({"tolerations": "all"}, "$.spec.tolerations"),
-        ({"resources": {"requests": {"cpu": "-1"}}}, "'-1' is negative"),
+        ({"resources": {"requests": {"cpu": "-1"}}}, "requests.cpu: '-1' is negative"),
     ):
         response = running.ask(review_of(pod(on=None, origin="rome", **spec)))
         assert (response["allowed"], response["status"]["code"]) == (False, 400)

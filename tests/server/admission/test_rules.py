@@ -186,6 +186,16 @@ def test_the_downward_api_gives_what_it_would_have():
         assert item["metadata"]["annotations"][file["fieldRef"]["fieldPath"].split("'")[1]] == "2"
 
 
+def test_a_pod_level_request_raises_no_containers_limit():
+    limited = {"requests": {"cpu": "100m"}, "limits": {"cpu": "500m"}}
+    containers = [{"name": name, "resources": limited} for name in "ab"]
+    item, _ = admitted(
+        pod(on=None, containers=containers, resources={"requests": {"cpu": "800m"}}), terms_of([SPARE])
+    )
+    sides = [[each["resources"][side][BATCH_CPU] for side in limited] for each in item["spec"]["containers"]]
+    assert sides == [["500", "500"], ["300", "500"]]
+
+
 def test_a_pod_that_asks_for_nothing_gets_a_request_that_marks_it():
     item, _ = admitted(pod(on=None, labels={ORIGIN: "rome"}), terms_of([SPARE]), Namespace("plain"))
     requests = item["spec"]["containers"][0]["resources"]["requests"]
