@@ -4,11 +4,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import admission, agent, cluster, policy, qos, scale, slo, webhook
+from benchmarks import admission, agent, cluster, load, policy, qos, scale, slo, webhook
 
 BENCHMARKS = {
     "cluster": cluster.run,
     "policy": policy.run,
+    "load": load.run,
     "agent": agent.run,
     "slo": slo.run,
     "qos": qos.run,

@@ -12,6 +12,7 @@ from lab.cluster import PODS, Cluster
 from lab.guest_node import running_guest_node
 from lab.helm import NAMESPACE
 from lab.lending import OPT_IN, batch
+from lab.processes import wait_for
 from resourcereader import Quantity
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
 
@@ -198,7 +199,8 @@ def test_under_crun_a_throttled_owner_gets_more_cpu(lab):
     assert first_word(lab, f"{inner}/cpu.max") == "5000"
     annotations = {"koordinator.sh/cpuBurst": json.dumps(burst)}
     lab.api.call("PATCH", f"{PODS}/web", {"metadata": {"annotations": annotations}})
-    until(lambda: int(first_word(lab, f"{inner}/cpu.max")) > 5000)
+    # Seldom, since looking keeps an emulated CPU busy, and only an idle node raises a quota.
+    wait_for(lambda: int(first_word(lab, f"{inner}/cpu.max")) > 5000, seconds=120, pause=10)
     assert first_word(lab, f"{inner}/cpu.max.burst") == "5000"
 
 

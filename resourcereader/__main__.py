@@ -1,5 +1,15 @@
-"""For `python -m resourcereader`."""
+"""Starts the command. While it is still being imported, Ctrl-C simply ends the process."""
 
-from resourcereader.cli.main import main
+import signal
 
-main()
+
+def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from resourcereader.cli.main import main as run
+
+    run()
+
+
+if __name__ == "__main__":
+    main()

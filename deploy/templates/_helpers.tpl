@@ -157,7 +157,8 @@ readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeout
 {{- define "resourcereader.dialArgs" -}}
 {{- $root := index . 0 }}
 {{- $tls := $root.Values.server.tls -}}
-- --server={{ index . 2 }}.{{ $root.Release.Namespace }}.svc:{{ empty $tls.secretName | ternary 6001 6443 }}
+{{- /* The bare name is found in the first search domain. A longer one would miss in two before that. */ -}}
+- --server={{ index . 2 }}:{{ empty $tls.secretName | ternary 6001 6443 }}
 {{- if $tls.secretName }}
 - --tls-ca=/etc/resourcereader/tls/ca.crt
 - --tls-server-name=resourcereader.{{ $root.Release.Namespace }}.svc

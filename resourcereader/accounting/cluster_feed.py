@@ -5,6 +5,7 @@ import logging
 from typing import Any
 
 from resourcereader.accounting.monitor import STILL_READING, LocalMonitor
+from resourcereader.concurrency.awake_clock import AwakeClock
 from resourcereader.concurrency.tasks import run_together
 from resourcereader.kube.cache.informer import WATCH_SECONDS, Informer
 from resourcereader.kube.cache.server_health import ServerHealth
@@ -33,7 +34,8 @@ class ClusterFeed:
         self._expiry: asyncio.TimerHandle | None = None
         # A dead connection shows only when its watch outstays its time, so that must fit in the limit.
         self._period = seconds = max(1, int(min(WATCH_SECONDS, max_staleness / 2)))
-        shared: dict[str, Any] = {"on_status": self._review, "watch_seconds": seconds}
+        self._awake = AwakeClock()
+        shared: dict[str, Any] = {"on_status": self._review, "watch_seconds": seconds, "awake": self._awake}
         self.informers: tuple[Informer[Any], ...] = (
             Informer(self.api, NODES, on_change=monitor.apply_nodes, **shared),
             Informer(self.api, PODS, on_change=monitor.apply_pods, **shared),
@@ -46,7 +48,7 @@ class ClusterFeed:
         try:
             async with self.api:
                 informers = (informer.run(list_only=list_only) for informer in self.informers)
-                await run_together(self._health.run(self._period), *informers)
+                await run_together(self._awake.run(), self._health.run(self._period), *informers)
         finally:
             self._cancel_expiry()
 

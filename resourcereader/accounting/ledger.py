@@ -4,37 +4,17 @@ An event costs the same in a cluster of any size: it touches one node's account.
 because they are integers, and a node's part in them is worked out afresh and replaces the part recorded.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from resourcereader.accounting.node_account import NOTHING, Contribution, Member, NodeAccount
 from resourcereader.accounting.node_rules import contribution
 from resourcereader.accounting.node_table import NodeTable
+from resourcereader.accounting.pool_matcher import NodePool, PoolMatcher
 from resourcereader.model.changes import Change
-from resourcereader.model.offers import PoolKey, pool_key
 from resourcereader.model.records import NodeRecord, PodRecord
 from resourcereader.model.resources import Amounts, add_into
-from resourcereader.model.selectors import Selector, Toleration, matches, tolerates
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class NodePool:
-    """A node belongs to the first firm pool and the first idle pool that match it."""
-
-    name: str = ""
-    prefix: str = ""
-    selector: Selector = ()
-    tolerations: tuple[Toleration, ...] = ()
-    is_idle: bool = False
-    """It has what agents lend. A firm pool has what the scheduler has not given out."""
-
-    @property
-    def key(self) -> PoolKey:
-        return pool_key(self.name, self.prefix)
-
-    def shadows(self, later: "NodePool") -> bool:
-        return self.is_idle == later.is_idle and set(self.selector) <= set(later.selector)
-
+from resourcereader.model.selectors import tolerates
 
 ALL_NODES = (NodePool(),)
 
@@ -54,6 +34,11 @@ class Totals:
             self.kept_table = NodeTable(self.members)
         return self.kept_table
 
+    def copy(self) -> "Totals":
+        """One that later events leave alone."""
+        members = {name: member.copy() for name, member in self.members.items()}
+        return Totals(dict(self.free), dict(self.own), dict(self.named), members)
+
 
 @dataclass(slots=True)
 class Movement:
@@ -71,7 +56,8 @@ class Ledger:
         self._accounts: dict[str, NodeAccount] = {}
         self.regroup(pools)
 
-    def regroup(self, pools: Sequence[NodePool]) -> None:
+    def regroup(self, pools: Sequence[NodePool], prepared: PoolMatcher | None = None) -> None:
+        self.matcher = prepared or PoolMatcher(pools)
         self.pools = tuple(pools)
         self.totals = tuple(Totals() for _ in pools)
         self._members: dict[str, tuple[Member, ...]] = {}
@@ -96,6 +82,16 @@ class Ledger:
             self._settle(name, moved)
         return moved
 
+    def replace_pods(self, booked: Mapping[str, NodeAccount]) -> Movement:
+        """Takes all pods at once, as `accounts_of` gives them. The cost goes with the nodes."""
+        moved = Movement()
+        for name in self._accounts.keys() | booked.keys():
+            account, new = self._account(name), booked.get(name) or NodeAccount()
+            if account.books != new.books:
+                account.held, account.held_by_peer, account.borrowed_by_peer = new.books
+                self._settle(name, moved)
+        return moved
+
     def held_on(self, node: str) -> Amounts:
         return self._accounts[node].held if node in self._accounts else {}
 
@@ -107,7 +103,9 @@ class Ledger:
     def _set_node(self, name: str, node: NodeRecord | None, moved: Movement) -> None:
         account = self._account(name)
         before = {member.pool: member for member in self._members.pop(name, ())}
-        pools = self._pools_of(node) if node else []
+        pools = self.matcher.pools_of(node) if node else ()
+        if node is None:
+            self.matcher.forget(name)
         names_before = {index: set(self.totals[index].named) for index in (*before, *pools)}
         for index, member in before.items():
             totals = self.totals[index]
@@ -126,13 +124,6 @@ class Ledger:
             if self.totals[index].named.keys() != names:
                 moved.everyone = True
                 moved.pools.add(index)
-
-    def _pools_of(self, node: NodeRecord) -> list[int]:
-        first: dict[bool, int] = {}
-        for index, pool in enumerate(self.pools):
-            if pool.is_idle not in first and matches(pool.selector, node.labels):
-                first[pool.is_idle] = index
-        return list(first.values())
 
     def _join(self, index: int, node: NodeRecord, account: NodeAccount, *, is_shared: bool) -> Member:
         pool, totals = self.pools[index], self.totals[index]

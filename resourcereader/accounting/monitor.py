@@ -1,9 +1,11 @@
 """The reader for this cluster's own nodes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from resourcereader.accounting.ledger import Ledger, Movement, NodePool, Totals
+from resourcereader.accounting.ledger import Ledger, Movement, Totals
 from resourcereader.accounting.live_reports import LiveReports
+from resourcereader.accounting.node_account import NodeAccount
+from resourcereader.accounting.pool_matcher import NodePool, PoolMatcher
 from resourcereader.model.changes import Change
 from resourcereader.model.errors import UnavailableError
 from resourcereader.model.offers import (
@@ -81,9 +83,13 @@ class LocalMonitor:
         """By all the pods that are bound to it."""
         return self._ledger.held_on(node)
 
-    def regroup(self, pools: Sequence[NodePool]) -> None:
+    @property
+    def matcher(self) -> PoolMatcher:
+        return self._ledger.matcher
+
+    def regroup(self, pools: Sequence[NodePool], prepared: PoolMatcher | None = None) -> None:
         if tuple(pools) != self._ledger.pools:
-            self._ledger.regroup(pools)
+            self._ledger.regroup(pools, prepared)
             self._views.clear()
             self._notify(ALL_CLUSTERS)
 
@@ -92,6 +98,9 @@ class LocalMonitor:
 
     def apply_pods(self, changes: Iterable[Change[PodRecord]]) -> None:
         self._announce(self._ledger.apply_pods(changes))
+
+    def replace_pods(self, booked: Mapping[str, NodeAccount]) -> None:
+        self._announce(self._ledger.replace_pods(booked))
 
     def set_unknown(self, because: str | None) -> None:
         """Says why the ledger cannot be trusted, or with None that it can."""

@@ -1,6 +1,7 @@
 """One node's account, and its place in a pool."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -38,12 +39,24 @@ class NodeAccount:
     borrowed_by_peer: dict[str, Amounts] = field(default_factory=dict)
     """The part of that which is held by pods that request a batch resource."""
 
+    @property
+    def books(self) -> tuple[dict[str, int], dict[str, Amounts], dict[str, Amounts]]:
+        return self.held, self.held_by_peer, self.borrowed_by_peer
+
     def book(self, pod: PodRecord, sign: int) -> None:
         add_into(self.held, pod.held, sign)
         if pod.peer:
             _book(self.held_by_peer, pod, sign)
             if not pod.held.keys().isdisjoint(BATCH_OVERLAPS):
                 _book(self.borrowed_by_peer, pod, sign)
+
+
+def accounts_of(pods: Iterable[PodRecord]) -> dict[str, NodeAccount]:
+    accounts = defaultdict[str, NodeAccount](NodeAccount)
+    for pod in pods:
+        if pod.node:
+            accounts[pod.node].book(pod, 1)
+    return dict(accounts)
 
 
 def _book(by_peer: dict[str, Amounts], pod: PodRecord, sign: int) -> None:
@@ -72,6 +85,12 @@ class Member:
     """Whether two pools can both use the node, and so split its slots and devices."""
     counted: Contribution = NOTHING
     """What the pool's totals include for this node."""
+
+    def copy(self) -> "Member":
+        held, by_peer, borrowed = self.account.books
+        account = NodeAccount(self.node, dict(held), dict(by_peer), dict(borrowed))
+        kind = (self.is_idle, self.is_shared, self.tolerated, self.is_contested)
+        return Member(self.node, account, self.pool, *kind, self.counted)
 
     def as_listed(self, amounts: Amounts) -> Amounts:
         """A node's or a pod's amounts, under the names that this pool offers them by."""

@@ -1,12 +1,25 @@
 """A pool's nodes as columns, for questions that have to visit every node."""
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
-from resourcereader.accounting.node_account import Member
+from resourcereader.accounting.node_account import Member, Unusable
+from resourcereader.model.records import Taint
 
 # Callers choose the keys, so the columns that are kept must be bounded.
 _MAX_COLUMNS = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    """A copy of some of a table's columns."""
+
+    names: Sequence[str]
+    unusable: Sequence[Unusable | None]
+    taints: Sequence[tuple[Taint, ...]]
+    labels: Mapping[str, Sequence[str | None]]
+    left: Mapping[str, list[int]]
 
 
 class NodeTable:
@@ -38,6 +51,15 @@ class NodeTable:
                 self._left.clear()
             self._left[resource] = array("q", [_left(member, resource) for member in self._members.values()])
         return self._left[resource]
+
+    def columns(self, labels: Iterable[str], resources: Iterable[str]) -> Columns:
+        return Columns(
+            self.names,
+            self.unusable[:],
+            self.taints[:],
+            {key: self.label(key)[:] for key in labels},
+            {name: list(self.left(name)) for name in resources},
+        )
 
     def refresh(self, name: str) -> None:
         """After a change to a node or its pods. A node that comes or goes needs a new table."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
-from resourcereader.accounting.ledger import NodePool
+from resourcereader.accounting.pool_matcher import NodePool
 from resourcereader.advice.pod_spec import PodSpec, Term
+from resourcereader.advice.templates import Template, templates_in
 from resourcereader.documents.typed.complaints import FieldError, Inside, closest
 from resourcereader.documents.typed.reader import read
 from resourcereader.documents.typed.values import MAX_NAME_LENGTH
@@ -34,11 +35,6 @@ _UNCONSTRAINED_VOLUMES = {
     "projected",
     "secret",
 }
-_SPEC_PATHS = (
-    ("spec", "jobTemplate", "spec", "template", "spec"),
-    ("spec", "template", "spec"),
-    ("template", "spec"),
-)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,6 +50,10 @@ class Demand:
     """Then the webhook puts each pool's tolerations in the place of its own."""
     dropped: tuple[str, ...] = ()
 
+    @property
+    def label_keys(self) -> set[str]:
+        return {each.key for term in (self.selector, *(self.affinity or ())) for each in term.labels}
+
     def in_pool(self, pool: NodePool) -> "Demand":
         return replace(
             self,
@@ -62,23 +62,23 @@ class Demand:
         )
 
 
-def pod_spec_path(manifest: object) -> tuple[str, ...] | None:
-    """Where the pod's spec is in a Pod, or in any kind that has a pod template."""
-    if isinstance(manifest, dict) and manifest.get("kind") == "Pod":
-        return ("spec",)
-    return next((path for path in _SPEC_PATHS if _dig(manifest, *path, "containers") is not None), None)
-
-
 def demand_of(manifest: object, *, through_liqo: bool = False) -> Demand:
-    if (path := pod_spec_path(manifest)) is None:
+    if not (templates := templates_in(manifest)):
         raise InputError("is neither a Pod nor a workload with a pod template")
-    with Inside(*path):
-        demand = _demand(written := _dig(manifest, *path), manifest)
+    if templates[1:]:
+        places = ", ".join(Inside(*each.path).path[1:] for each in templates[:4])
+        raise InputError(f"has several pod templates ({places}); send one, or ask for the whole")
+    return demand_from(templates[0], through_liqo=through_liqo)
+
+
+def demand_from(template: Template, *, through_liqo: bool = False) -> Demand:
+    with Inside(*template.path):
+        demand = _demand(written := template.spec, template)
         if not through_liqo:
             return demand
-        annotations = _dig(manifest, *path[:-1], "metadata", "annotations")
+        annotations = template.metadata.get("annotations")
         kept = delivered(written, annotations if isinstance(annotations, dict) else {})
-        arrived = demand if kept == written else _demand(kept, manifest)
+        arrived = demand if kept == written else _demand(kept, template)
         return replace(arrived, through_liqo=True, dropped=dropped(written, kept))
 
 
@@ -88,7 +88,7 @@ def _request_of(spec: object) -> Amounts:
     return effective_request(pod)
 
 
-def _demand(written: Any, manifest: object) -> Demand:
+def _demand(written: Any, template: Template) -> Demand:
     spec = read(PodSpec, written, on_unknown=partial(_refuse_near_miss, Counter()))
     request = _request_of(written)
     if len(request) > MAX_REQUESTED_RESOURCES:
@@ -103,7 +103,7 @@ def _demand(written: Any, manifest: object) -> Demand:
         if attraction
         else None,
         tolerations=spec.tolerations,
-        not_evaluated=tuple(_not_evaluated(spec, manifest)),
+        not_evaluated=tuple(_not_evaluated(spec, template)),
         request_as_borrower=_request_of(written | as_borrower(written)),
     )
 
@@ -121,7 +121,7 @@ def _decisive_key_like(key: str) -> str | None:
     return closest(key, _DECISIVE_KEYS, cutoff=0.85)
 
 
-def _not_evaluated(spec: PodSpec, manifest: object) -> Iterator[str]:
+def _not_evaluated(spec: PodSpec, template: Template) -> Iterator[str]:
     ports = [port for each in spec.containers + spec.init_containers for port in each.ports]
     spreads = spec.topology_spread_constraints
     constraints = {
@@ -130,17 +130,11 @@ def _not_evaluated(spec: PodSpec, manifest: object) -> Iterator[str]:
         "topology spread": any(each.get("whenUnsatisfiable") != "ScheduleAnyway" for each in spreads),
         "host ports": any(spec.host_network or str(port.get("hostPort") or 0) != "0" for port in ports),
         "volumes": any(each.keys() - _UNCONSTRAINED_VOLUMES for each in spec.volumes)
-        or _dig(manifest, "spec", "volumeClaimTemplates"),
+        or template.claims_volumes,
         "resource claims": spec.resource_claims,
         "runtime class": spec.runtime_class_name,
         "scheduling gates": spec.scheduling_gates,
         "another scheduler": spec.scheduler_name not in ("", "default-scheduler"),
-        "one pod a node": _dig(manifest, "kind") == "DaemonSet",
+        "one pod a node": template.is_one_a_node,
     }
     return (name for name, present in constraints.items() if present)
-
-
-def _dig(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value

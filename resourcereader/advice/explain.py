@@ -1,7 +1,8 @@
 """The way from allocatable to an offer."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from resourcereader.accounting.ledger import Totals
 from resourcereader.accounting.node_account import Member
@@ -20,31 +21,52 @@ from resourcereader.model.resources import (
 from resourcereader.policy.sharing import Sharing
 from resourcereader.policy.steps import Entry, Step
 
+_Details = Mapping[PoolKey, tuple[NodeDetail, ...]]
 _STEP_ORDER = {step: position for position, step in enumerate(Step)}
 
 
 class NodeSums:
-    """What a pool's nodes add to and take from `free + own`. A copy, which later events leave alone."""
+    """What a pool's nodes add to and take from `free + own`."""
 
-    def __init__(self, totals: Totals, cluster_id: str, *, with_nodes: bool) -> None:
+    def __init__(self, totals: Totals, cluster_id: str) -> None:
         self._sums: defaultdict[tuple[Step, str], dict[str, int]] = defaultdict(dict)
         for member in totals.members.values():
             for step, subject, amounts, sign in _lines_of_node(member):
                 add_into(self._sums[step, subject], amounts, sign)
         add_into(self._sums[Step.OWN, cluster_id], totals.own.get(cluster_id, {}))
-        members = (totals.members[name] for name in sorted(totals.members)) if with_nodes else ()
-        self.nodes = tuple(map(_detail, members))
 
     def entries(self, resource: str) -> list[Entry]:
         keys = sorted({(Step.ALLOCATABLE, ""), *self._sums}, key=lambda key: (_STEP_ORDER[key[0]], key[1]))
         return [(*key, self._sums[key].get(resource, 0) * unit_nanos(resource)) for key in keys]
 
 
-def explain(unscaled: Offer, sums: dict[PoolKey, NodeSums], sharing: Sharing, cluster_id: str) -> Explanation:
-    pools = (
-        _explain_pool(pool, None if pool.upstream else sums.get(pool.key), sharing, cluster_id)
-        for pool in unscaled.pools
-    )
+def node_details(totals: Mapping[PoolKey, Totals], after: str, most: int) -> tuple[_Details, str]:
+    """One page in the order of names, and its last name if more follow."""
+    names = sorted({name for each in totals.values() for name in each.members if name > after})
+    page = set(names[: most or None])
+    details = {
+        key: tuple(_detail(each.members[name]) for name in sorted(page & each.members.keys()))
+        for key, each in totals.items()
+    }
+    return details, names[most - 1] if 0 < most < len(names) else ""
+
+
+def explain(
+    unscaled: Offer,
+    sums: Mapping[PoolKey, NodeSums] | None,
+    details: _Details,
+    sharing: Sharing,
+    cluster_id: str,
+) -> Explanation:
+    """Without `sums`, the pools have only their nodes."""
+    pools = []
+    for pool in unscaled.pools:
+        explained = PoolExplanation(name=pool.name, prefix=pool.prefix, lines={}, offer={})
+        if sums is not None:
+            explained = _explain_pool(
+                pool, None if pool.upstream else sums.get(pool.key), sharing, cluster_id
+            )
+        pools.append(explained if pool.upstream else replace(explained, nodes=details.get(pool.key, ())))
     return Explanation(tuple(pools), tuple(map(str, unscaled.gaps)))
 
 
@@ -63,7 +85,6 @@ def _explain_pool(pool: Pool, sums: NodeSums | None, sharing: Sharing, cluster_i
         is_idle=pool.is_idle,
         lines=lines,
         offer=sharing.scale(pool, cluster_id).resources,
-        nodes=sums.nodes if sums else (),
     )
 
 

@@ -1,7 +1,7 @@
 """The answer of `explain`, as plain values."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from resourcereader.model.quantity import Quantity
 
@@ -42,3 +42,12 @@ class Explanation:
     pools: tuple[PoolExplanation, ...]
     unknown: tuple[str, ...] = ()
     """The pools that are left out, each with the reason."""
+    more_after: str = ""
+    """On a page that is not the last, the name of its last node."""
+
+    def with_page(self, page: "Explanation") -> "Explanation":
+        more = {(pool.name, pool.prefix): pool.nodes for pool in page.pools}
+        pools = (
+            replace(pool, nodes=pool.nodes + more.get((pool.name, pool.prefix), ())) for pool in self.pools
+        )
+        return replace(self, pools=tuple(pools), more_after=page.more_after)

@@ -68,20 +68,30 @@ def fit(offer: Offer, rooms: Mapping[PoolKey, Room], demand: Demand) -> Fit:
     )
 
 
-def _fit_pool(pool: Pool, room: Room | None, demand: Demand) -> PoolFit:
+def asked_of(pool: Pool, demand: Demand) -> dict[str, int]:
+    """What one replica takes from the pool's offer."""
     request = dict(as_plain(demand.request_as_borrower) if pool.is_idle else demand.request)
+    # A fixed or upstream pool that says nothing of slots is taken not to limit them.
+    if PODS not in pool.resources and len(request) > 1:
+        del request[PODS]
+    return request
+
+
+def left_in(pool: Pool) -> dict[str, int]:
+    """The offer, less what the peer's pods hold already."""
+    return {
+        name: (amount.nanos - pool.own.get(name, _ZERO).nanos) // unit_nanos(name)
+        for name, amount in pool.resources.items()
+    }
+
+
+def _fit_pool(pool: Pool, room: Room | None, demand: Demand) -> PoolFit:
     if room and pool.is_idle:
         room = replace(
             room, limits={BATCH_OVERLAPS.get(name, name): nodes for name, nodes in room.limits.items()}
         )
-    # A fixed or upstream pool that says nothing of slots is taken not to limit them.
-    if PODS not in pool.resources and len(request) > 1:
-        del request[PODS]
-    by_resource = {
-        name: (pool.resources.get(name, _ZERO).nanos - pool.own.get(name, _ZERO).nanos)
-        // (units * unit_nanos(name))
-        for name, units in request.items()
-    }
+    left = left_in(pool)
+    by_resource = {name: left.get(name, 0) // units for name, units in asked_of(pool, demand).items()}
     within_offer = min(by_resource.values())
     replicas = min(within_offer, room.replicas) if room else within_offer
     limited_by = [f"offer: {name}" for name, count in by_resource.items() if count == replicas]

@@ -1,59 +1,162 @@
-"""Finds the pod or workload in what a person hands over."""
+"""Chooses among the pod templates in what a person hands over, and cuts them down for the RPC."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
 
-from resourcereader.advice.demand import Demand, demand_of, pod_spec_path
+from resourcereader.advice.demand import Demand, demand_from, demand_of
+from resourcereader.advice.templates import Template, templates_in
+from resourcereader.advice.together import MAX_PARTS, Part
+from resourcereader.documents.files import naming_file
 from resourcereader.documents.json_documents import JsonDocuments
 from resourcereader.documents.objects import name_of, objects_in
 from resourcereader.documents.parse import parse_documents
+from resourcereader.documents.typed.complaints import Inside
 from resourcereader.model.errors import InputError
 from resourcereader.model.text import quoted
 from resourcereader.peer_pods.delivery import ANTI_AFFINITY_ANNOTATION, RUNTIME_ANNOTATION
 
 MAX_MANIFEST_MIB = 16
 MAX_WORKLOAD_BYTES = 512 << 10
+_MOST_NAMED = 10
 
 Manifest = str | Mapping[str, object]
 
 
-def workload_json(manifest: Manifest, *, name: str | None = None) -> str:
-    """The one workload, checked, as the RPC takes it. Other kinds beside it are passed over."""
-    documents = parse_documents(manifest) if isinstance(manifest, str) else [dict(manifest)]
-    workloads = [each for each in objects_in(documents) if pod_spec_path(each)]
-    chosen = [
-        each for each in workloads if name in (None, name_of(each), f"{each.get('kind')}/{name_of(each)}")
-    ]
-    if not workloads:
-        raise InputError("holds no Pod, and no workload with a pod template")
-    if len(chosen) != 1:
-        found = ", ".join(quoted(f"{each.get('kind')}/{name_of(each)}") for each in workloads[:10])
-        raise InputError(f"holds {found}; choose one with --workload")
-    # Metadata and status can be most of an object, and have little bearing.
-    kept: dict[str, object] = {
-        key: chosen[0][key] for key in ("kind", "spec", "template") if key in chosen[0]
-    }
-    if annotations := _liqos_annotations(chosen[0].get("metadata")):
-        kept["metadata"] = {"annotations": annotations}
-    try:
-        text = json.dumps(kept, separators=(",", ":"), default=str)
-    except RecursionError:
-        raise InputError("is nested too deeply") from None
-    demand_of_json(text)
-    return text
+@dataclass(frozen=True)
+class _Found:
+    item: Mapping[str, Any]
+    template: Template
+    has_siblings: bool
+
+    @property
+    def workload(self) -> str:
+        return f"{self.item.get('kind')}/{name_of(dict(self.item))}"
+
+    @property
+    def path(self) -> str:
+        return Inside(*self.template.path[:-1]).path.removeprefix(".")
+
+    @property
+    def name(self) -> str:
+        return (self.template.names or [self.path])[-1]
+
+    @property
+    def label(self) -> str:
+        if "kind" not in self.item:
+            return self.name
+        return f"{self.workload} {self.name}" if self.has_siblings else self.workload
 
 
-def _liqos_annotations(metadata: object) -> dict[str, object]:
-    written = metadata.get("annotations") if isinstance(metadata, dict) else None
-    keys = (ANTI_AFFINITY_ANNOTATION, RUNTIME_ANNOTATION)
-    return {key: written[key] for key in keys if key in written} if isinstance(written, dict) else {}
+def workload_json(manifest: Manifest, *, name: str | None = None, template: str | None = None) -> str:
+    """The one pod template, checked, as the RPC takes it. Objects without one are passed over."""
+    first, *others = found = _chosen(_objects(manifest), name, template)
+    if others:
+        raise InputError(f"holds {_choices(found)}, or ask whether all fit with --whole")
+    return _encoded(_checked(first))
+
+
+def whole_json(manifest: Manifest, *, name: str | None = None, template: str | None = None) -> str:
+    """Every pod template, each with its name and its number of pods."""
+    found = _chosen(_objects(manifest), name, template)
+    _check_count(found)
+    return _encoded({"parts": [_counted(each) for each in found]})
 
 
 def demand_of_json(text: str, *, through_liqo: bool = False) -> Demand:
-    """JSON alone, and small, since a peer's request is parsed on the server's loop."""
+    return demand_of(_decoded(text), through_liqo=through_liqo)
+
+
+def parts_of_json(text: str, *, through_liqo: bool = False) -> list[Part]:
+    found = _chosen([_decoded(text)], None, None)
+    _check_count(found)
+    return [
+        Part(each.label, each.template.pods_wanted, demand_from(each.template, through_liqo=through_liqo))
+        for each in found
+    ]
+
+
+def _objects(manifest: Manifest) -> list[Any]:
+    return list(
+        objects_in(
+            parse_documents(manifest, last_key_wins=True) if isinstance(manifest, str) else [dict(manifest)]
+        )
+    )
+
+
+def _chosen(items: Sequence[Any], workload: str | None, template: str | None) -> list[_Found]:
+    found = [
+        _Found(item, each, len(templates) > 1)
+        for item in items
+        for templates in [templates_in(item)]
+        for each in templates
+    ]
+    if not found:
+        raise InputError("holds no Pod, and no workload with a pod template")
+    chosen = [
+        each
+        for each in found
+        if workload in (None, each.workload, each.workload.partition("/")[2])
+        and template in (None, each.path, *each.template.names)
+    ]
+    if not chosen:
+        wanted = " ".join(filter(None, (workload, template)))
+        raise InputError(f"has no {quoted(wanted)}; it holds {_choices(found)}")
+    return chosen
+
+
+def _choices(found: Sequence[_Found]) -> str:
+    labels = [each.label for each in found[: 2 * _MOST_NAMED]]
+    shown = (
+        f"{each.workload} {each.path}" if labels.count(each.label) > 1 else each.label
+        for each in found[:_MOST_NAMED]
+    )
+    flags = ["--workload"] * any(each.item is not found[0].item for each in found)
+    flags += ["--template"] * any(each.has_siblings for each in found)
+    listed = ", ".join(quoted(each, 200) for each in shown)
+    return f"{listed}; choose one with {' and '.join(flags) or '--workload'}"
+
+
+def _check_count(found: Sequence[_Found]) -> None:
+    if len(found) > MAX_PARTS:
+        raise InputError(f"has {len(found):,} pod templates; the limit is {MAX_PARTS}")
+
+
+def _counted(found: _Found) -> dict[str, object]:
+    with naming_file(found.workload) if "kind" in found.item else nullcontext():
+        return _checked(found) | {"name": found.label, "replicas": found.template.pods_wanted}
+
+
+def _checked(found: _Found) -> dict[str, object]:
+    """With only what has a bearing. It is checked first, so that a complaint names the real field."""
+    template = found.template
+    demand_from(template)
+    written = template.metadata.get("annotations")
+    keys = (ANTI_AFFINITY_ANNOTATION, RUNTIME_ANNOTATION)
+    annotations = {key: written[key] for key in keys if key in written} if isinstance(written, dict) else {}
+    return {
+        "template": {"metadata": {"annotations": annotations}, "spec": template.spec},
+        **({"kind": "DaemonSet"} if template.is_one_a_node else {}),
+        **({"volumeClaimTemplates": [{}]} if template.claims_volumes else {}),
+    }
+
+
+def _encoded(document: object) -> str:
+    try:
+        text = json.dumps(document, separators=(",", ":"), default=str)
+    except RecursionError:
+        raise InputError("is nested too deeply") from None
+    _decoded(text)
+    return text
+
+
+def _decoded(text: str) -> object:
+    """JSON alone, and small, since a peer may send it."""
     if len(text) > MAX_WORKLOAD_BYTES:
         raise InputError(f"the workload is larger than the limit of {MAX_WORKLOAD_BYTES >> 10} KiB")
-    documents = list(JsonDocuments(text, lambda item: item))
+    documents = list(JsonDocuments(text, lambda item: item, last_key_wins=True))
     if len(documents) != 1:
         raise InputError("expected one JSON object")
-    return demand_of(documents[0], through_liqo=through_liqo)
+    return documents[0]

@@ -12,7 +12,7 @@ from operator import eq
 from typing import TypeVar
 
 from resourcereader.accounting.node_account import Unusable
-from resourcereader.accounting.node_table import NodeTable
+from resourcereader.accounting.node_table import Columns
 from resourcereader.advice.demand import Demand
 from resourcereader.advice.pod_spec import Term
 from resourcereader.model.selectors import tolerates
@@ -29,7 +29,8 @@ class Room:
     """How many nodes each resource fills up or each constraint rules out."""
 
 
-def room_in(table: NodeTable, demand: Demand) -> Room:
+def eligible_rows(table: Columns, demand: Demand) -> tuple[bytes, dict[str, int]]:
+    """1 for each node that the pod may run on, and how many each constraint rules out."""
     reasons = Counter(filter(None, table.unusable))
     limits = {_WORDING.get(reason, reason.value): count for reason, count in reasons.items()}
     nodes = _where(table.unusable, lambda reason: reason is None)
@@ -47,10 +48,13 @@ def room_in(table: NodeTable, demand: Demand) -> Room:
         for term in demand.affinity:
             attracted |= _matching(table, nodes, term)
         nodes = narrow("node affinity", attracted)
+    return nodes.to_bytes(len(table.names)), limits
 
-    chosen = nodes.to_bytes(len(table.names))
+
+def room_in(table: Columns, demand: Demand) -> Room:
+    chosen, limits = eligible_rows(table, demand)
     columns = {
-        name: _divided(compress(table.left(name), chosen), units) for name, units in demand.request.items()
+        name: _divided(compress(table.left[name], chosen), units) for name, units in demand.request.items()
     }
     on_each_node, *others = columns.values()
     for column in others:
@@ -70,9 +74,9 @@ def _divided(amounts: Iterable[int], units: int) -> list[int]:
     return list(amounts) if units == 1 else [amount // units for amount in amounts]
 
 
-def _matching(table: NodeTable, nodes: int, term: Term) -> int:
+def _matching(table: Columns, nodes: int, term: Term) -> int:
     for requirement in term.labels:
-        nodes &= _where(table.label(requirement.key), requirement.accepts)
+        nodes &= _where(table.labels[requirement.key], requirement.accepts)
     for requirement in term.name:
         nodes &= _where(table.names, requirement.accepts)
     return nodes

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from resourcereader.advice.explanation import Explanation, Line, NodeDetail, PoolExplanation
 from resourcereader.advice.fit import Fit, PoolFit
 from resourcereader.advice.room import Room
+from resourcereader.advice.together import PartFit, WholeFit
 from resourcereader.model.quantity import MAX_INT64, Quantity
-from resourcereader.wire.advice_pb2 import ExplainReply, FitReply
+from resourcereader.wire.advice_pb2 import ExplainReply, FitReply, FitWholeReply
 
 
 def explanation_to_wire(explanation: Explanation) -> ExplainReply:
-    reply = ExplainReply(unknown=explanation.unknown)
+    reply = ExplainReply(unknown=explanation.unknown, more_after=explanation.more_after)
     for pool in explanation.pools:
         message = reply.pools.add(name=pool.name, prefix=pool.prefix, is_idle=pool.is_idle)
         for name, lines in pool.lines.items():
@@ -29,7 +30,7 @@ def explanation_to_wire(explanation: Explanation) -> ExplainReply:
 
 
 def explanation_from_wire(reply: ExplainReply) -> Explanation:
-    return Explanation(tuple(map(_pool_explanation, reply.pools)), tuple(reply.unknown))
+    return Explanation(tuple(map(_pool_explanation, reply.pools)), tuple(reply.unknown), reply.more_after)
 
 
 def _pool_explanation(pool: ExplainReply.Pool) -> PoolExplanation:
@@ -103,6 +104,27 @@ def fit_from_wire(reply: FitReply) -> Fit:
         dropped=tuple(reply.dropped),
         unknown=tuple(reply.unknown),
     )
+
+
+def whole_fit_to_wire(whole: WholeFit) -> FitWholeReply:
+    parts = [
+        FitWholeReply.Part(
+            name=part.name,
+            wanted=min(part.wanted, MAX_INT64),
+            placed=min(part.placed, MAX_INT64),
+            alone=fit_to_wire(part.alone),
+        )
+        for part in whole.parts
+    ]
+    return FitWholeReply(fits=whole.fits, parts=parts)
+
+
+def whole_fit_from_wire(reply: FitWholeReply) -> WholeFit:
+    parts = (
+        PartFit(name=part.name, wanted=part.wanted, placed=part.placed, alone=fit_from_wire(part.alone))
+        for part in reply.parts
+    )
+    return WholeFit(fits=reply.fits if reply.HasField("fits") else None, parts=tuple(parts))
 
 
 def _texts(quantities: Mapping[str, Quantity]) -> dict[str, str]:

@@ -1,8 +1,10 @@
 """The `resourcereader` command. Subcommands are entry points, loaded only when they are called."""
 
 import gc
+import io
 import logging
 import os
+import signal
 import sys
 from importlib.metadata import entry_points
 from typing import NoReturn
@@ -38,6 +40,9 @@ class _LazyGroup(click.Group):
 @click.version_option(package_name="resourcereader")
 def resourcereader() -> None:
     """Lend a Kubernetes cluster's spare capacity to its peers."""
+    # The subcommand has been imported, and from here on may have something to clean up.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def main() -> None:
@@ -45,6 +50,7 @@ def main() -> None:
     # fork handlers are of no use to a process that only ever forks to run a credential plugin.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    _mend_streams()
     configure_logs("text", "warning")
     try:
         sys.exit(resourcereader(prog_name="resourcereader", standalone_mode=False))
@@ -60,8 +66,25 @@ def main() -> None:
         # Python would otherwise try to flush a broken standard output again as it exits.
         sys.stdout = sys.stderr
         _fail(f"{error.filename}: {os_reason(error)}" if error.filename else os_reason(error), 1)
-    except click.Abort:
+    except (click.Abort, KeyboardInterrupt):
         sys.exit(_EXIT_INTERRUPTED)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def _mend_streams() -> None:
+    """A closed stream's number must not go to a socket. Writing a result to it still fails."""
+    for number, name, access in (
+        (0, "stdin", os.O_RDONLY),
+        (1, "stdout", os.O_RDONLY),
+        (2, "stderr", os.O_WRONLY),
+    ):
+        if (stream := getattr(sys, name)) is None:
+            os.dup2(os.open(os.devnull, access), number)
+            if number:
+                setattr(sys, name, os.fdopen(number, "w", closefd=False))
+        elif number and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def _fail(message: str, exit_code: int) -> NoReturn:

@@ -1,5 +1,6 @@
 """From a path to text."""
 
+import codecs
 import json
 import os
 import re
@@ -35,8 +36,14 @@ def naming_file(path: str) -> Iterator[None]:
         raise InputError(f"{file_name(path)}: does not fit in memory") from None
 
 
-def read_text(path: str, *, max_mib: int, strip: Callable[[str], str] = lambda text: text) -> str:
-    """`strip` takes out the parts that need not be text."""
+def read_text(
+    path: str,
+    *,
+    max_mib: int,
+    pieces: Callable[[Iterator[str]], Iterator[str]] = iter,
+    strip: Callable[[str], str] = lambda text: text,
+) -> str:
+    """`pieces` may rewrite the text as it is decoded. `strip` takes out the parts that need not be text."""
     try:
         if path == STDIN and sys.stdin is None:
             raise InputError("is closed")
@@ -46,7 +53,7 @@ def read_text(path: str, *, max_mib: int, strip: Callable[[str], str] = lambda t
             data = _read_within(stream, max_mib)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
-    text = strip(_decode(data))
+    text = strip("".join(pieces(_decoded(data))))
     if not text.isascii() and (bad := _UNDECODED_BYTE.search(text)):
         line = text.count("\n", 0, bad.start()) + 1
         raise InputError(f"line {line}: is not UTF-8 text; save the file as UTF-8")
@@ -77,10 +84,15 @@ def _read_within(stream: BinaryIO, max_mib: int) -> bytearray:
     raise InputError(f"is larger than the limit of {max_mib} MiB")
 
 
-def _decode(data: bytearray) -> str:
+def _decoded(data: bytearray) -> Iterator[str]:
+    """Empties `data` at the end, before the pieces are joined."""
     encoding = json.detect_encoding(data)
+    chunks = (bytes(data[start : start + MIB]) for start in range(0, len(data), MIB))
     try:
         # Files that were joined with `cat` have a byte order mark at each seam.
-        return data.decode(encoding, "surrogateescape").replace("\ufeff", "")
+        yield from (
+            piece.replace("\ufeff", "") for piece in codecs.iterdecode(chunks, encoding, "surrogateescape")
+        )
+        data.clear()
     except UnicodeDecodeError:
         raise InputError(f"is not valid {encoding.upper()}; save the file as UTF-8") from None

@@ -3,6 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import msgspec
 
 from resourcereader.model.errors import InputError
 from resourcereader.model.text import quoted
@@ -35,6 +38,8 @@ class JsonDocuments:
             object_pairs_hook=self._mapping, parse_float=str, parse_int=str, parse_constant=str
         )
 
+        self._unchecked = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+
     def __iter__(self) -> Iterator[object]:
         try:
             while upcoming := self._peek():
@@ -60,7 +65,17 @@ class JsonDocuments:
     def _items(self) -> object:
         if self._peek() != "[":
             return self._value()
-        return [self._shrink_item(self._value()) for _ in self._members("[", "]")]
+        return [self._shrink_item(self._item()) for _ in self._members("[", "]")]
+
+    def _item(self) -> object:
+        """Twice as fast as checking each object's keys. A repeated key shows as a colon that got lost."""
+        self._peek()
+        value, end = self._unchecked.raw_decode(self._text, self._position)
+        with suppress(UnicodeError):
+            if msgspec.json.encode(value).count(b":") == self._text.count(":", self._position, end):
+                self._position = end
+                return value
+        return self._value()
 
     def _members(self, opening: str, closing: str) -> Iterator[None]:
         """Stops at each member, for the caller to read it."""

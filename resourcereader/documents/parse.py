@@ -1,14 +1,18 @@
 """From text to documents, whichever of the two formats it is in."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import chain, islice
 
 from resourcereader.documents.files import MIB
 from resourcereader.documents.json_documents import JsonDocuments
 from resourcereader.documents.yaml_documents import YamlDocuments
 from resourcereader.model.errors import InputError
 
+# Without the surrogates, which stand for bytes that are not text.
+_WIDE = re.compile(r"[\u0100-\ud7ff\ue000-\U0010ffff]+")
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 
 
@@ -31,6 +35,18 @@ def parse_documents(
             with suppress(InputError):
                 return _yaml(text, shrink_item, last_key_wins)
         raise
+
+
+def narrowed(pieces: Iterator[str]) -> Iterator[str]:
+    """Escapes a long JSON text as it is decoded. One emoji would make Python keep four bytes a character."""
+    start = list(islice(pieces, 2))
+    is_long_json = start[1:] and start[1] and _LOOKS_LIKE_JSON.match(start[0])
+    for piece in chain(start, pieces):
+        yield (
+            _WIDE.sub(lambda run: json.dumps(run[0])[1:-1], piece)
+            if is_long_json and not piece.isascii()
+            else piece
+        )
 
 
 def _yaml(text: str, shrink_item: Callable[[object], object], last_key_wins: bool) -> list[object]:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import stat
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -44,7 +44,7 @@ class WatchedFile(Generic[T]):
         self._loaded = None if self.path == STDIN else file_signature(self.path)
         return await in_thread(lambda: self._parse(self.path))
 
-    async def follow(self, apply: Callable[[T], None]) -> None:
+    async def follow(self, apply: Callable[[T], Awaitable[None] | None]) -> None:
         """Call after `load`. A version that `parse` or `apply` refuses leaves the last one in force."""
         if self._loaded is None:
             return
@@ -56,9 +56,10 @@ class WatchedFile(Generic[T]):
             if seen == previous and seen != self._loaded:
                 await self._reload(apply)
 
-    async def _reload(self, apply: Callable[[T], None]) -> None:
+    async def _reload(self, apply: Callable[[T], Awaitable[None] | None]) -> None:
         try:
-            apply(await self.load())
+            if applying := apply(await self.load()):
+                await applying
         except InputError as error:
             self.refusals += 1
             self.in_force = False

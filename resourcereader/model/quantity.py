@@ -1,7 +1,8 @@
 """Kubernetes quantities, held exactly as a whole number of billionths."""
 
+import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
 from typing import Self
@@ -34,12 +35,15 @@ class QuantityTooLargeError(InputError):
     """Well formed, but with so many digits that working it out would be an attack."""
 
 
-@dataclass(frozen=True, slots=True, order=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Quantity:
-    """An amount of a resource. Compares by value; `str()` gives Kubernetes' canonical form."""
+    """An amount of a resource. `str()` gives Kubernetes' canonical form.
+
+    It adds, subtracts and compares exactly, with another one or with a number of cores, bytes or pieces.
+    """
 
     nanos: int
-    notation: Notation = field(default=Notation.DECIMAL, compare=False)
+    notation: Notation = Notation.DECIMAL
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -67,6 +71,45 @@ class Quantity:
         """In cores, bytes or pieces."""
         return Fraction(self.nanos, NANOS)
 
+    def __float__(self) -> float:
+        return self.nanos / NANOS
+
+    def __neg__(self) -> "Quantity":
+        return Quantity(-self.nanos, self.notation)
+
+    def __add__(self, other: "Quantity | float") -> "Quantity":
+        """As in Kubernetes, the sum is written like its first part that is not 0."""
+        if (nanos := _nanos_of(other)) is None or isinstance(nanos, float):
+            return NotImplemented
+        notation = other.notation if isinstance(other, Quantity) and not self.nanos else self.notation
+        return Quantity(self.nanos + round(nanos), notation)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: "Quantity | float") -> "Quantity":
+        return NotImplemented if _nanos_of(other) is None else self + -other
+
+    def __rsub__(self, other: float) -> "Quantity":
+        return -self + other
+
+    def __eq__(self, other: object) -> bool:
+        return NotImplemented if (nanos := _nanos_of(other)) is None else self.nanos == nanos
+
+    def __hash__(self) -> int:
+        return hash(self.nanos // NANOS if self.nanos % NANOS == 0 else self.value)
+
+    def __lt__(self, other: "Quantity | float") -> bool:
+        return NotImplemented if (nanos := _nanos_of(other)) is None else self.nanos < nanos
+
+    def __le__(self, other: "Quantity | float") -> bool:
+        return NotImplemented if (nanos := _nanos_of(other)) is None else self.nanos <= nanos
+
+    def __gt__(self, other: "Quantity | float") -> bool:
+        return NotImplemented if (nanos := _nanos_of(other)) is None else self.nanos > nanos
+
+    def __ge__(self, other: "Quantity | float") -> bool:
+        return NotImplemented if (nanos := _nanos_of(other)) is None else self.nanos >= nanos
+
     def __str__(self) -> str:
         if self.nanos == 0:
             return "0"
@@ -83,6 +126,15 @@ class Quantity:
 
     def __repr__(self) -> str:
         return f"Quantity.parse({str(self)!r})"
+
+
+def _nanos_of(other: object) -> int | Fraction | float | None:
+    """A float counts as it is printed, so that `100m` equals 0.1. Only one that is not finite stays one."""
+    if isinstance(other, Quantity):
+        return other.nanos
+    if isinstance(other, float):
+        return Fraction(repr(other)) * NANOS if math.isfinite(other) else other
+    return other * NANOS if isinstance(other, int | Fraction) else None
 
 
 def _to_nanos(digits: int, power: int) -> int:

@@ -72,13 +72,26 @@ class Toleration:
     """None for any value."""
     effect: str
     """Empty for any effect."""
+    comparison: str = ""
+    """`Gt` tolerates a taint whose value is the greater integer, and `Lt` one whose value is the lesser."""
 
     def covers(self, taint: Taint) -> bool:
         return (
             self.key in ("", taint.key)
-            and self.value in (None, taint.value)
+            and self._covers_value(taint.value)
             and self.effect in ("", taint.effect)
         )
+
+    def _covers_value(self, value: str) -> bool:
+        if not self.comparison:
+            return self.value in (None, value)
+        bound = Requirement(self.key, self.comparison, frozenset([self.value or "0"]))
+        return is_plain_integer(value) and bound.accepts(value)
+
+
+def is_plain_integer(text: str) -> bool:
+    """As a numeric toleration wants it: within 64 bits, with no plus sign and no leading zero."""
+    return bool(LABEL_INTEGER.fullmatch(text)) and str(int(text)) == text and -(2**63) <= int(text) < 2**63
 
 
 def tolerates(tolerations: Sequence[Toleration], taints: Iterable[Taint]) -> bool:

@@ -1,6 +1,7 @@
 """The offer rules for one resource in one pool. Every amount is a whole number of billionths."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -41,24 +42,47 @@ def share_of(amount: int, share: Fraction) -> int:
     return amount * share.numerator // share.denominator
 
 
+@dataclass(frozen=True, eq=False)
+class _Parts(Mapping[str, int]):
+    """Worked out when asked, since a large policy has over a million."""
+
+    whole: int
+    fractions: Mapping[str, Fraction]
+    room: int = 1
+    wanted: int = 1
+
+    def __getitem__(self, peer: str) -> int:
+        return share_of(self.whole, self.fractions[peer]) * self.room // self.wanted
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.fractions)
+
+    def __len__(self) -> int:
+        return len(self.fractions)
+
+
 def divide(
     free: int, own: Mapping[str, int], reserve: int, fractions: Mapping[str, Fraction]
 ) -> Mapping[str, int]:
     """Each peer's fraction of the whole, scaled down until all that exceeds `own` fits in `free`.
 
     One factor scales the whole parts. Scaling only what is unused of each would let a peer enlarge its
-    part by using it.
+    part by using it. The fractions add up to 1 at most.
     """
     whole = max(0, free + sum(own.values()) - reserve)
-    parts = {peer: share_of(whole, fraction) for peer, fraction in fractions.items()}
-    growing = [peer for peer, part in parts.items() if part > own.get(peer, 0)]
+    parts = _Parts(whole, fractions)
+    holders = {peer: parts.get(peer, 0) for peer, held in own.items() if held}
+    growing = [peer for peer, part in holders.items() if part > own[peer]]
+    if len(growing) == len(holders):
+        return parts
+    of_the_others = sum(share_of(whole, fraction) for fraction in fractions.values()) - sum(holders.values())
     while True:
-        wanted = sum(parts[peer] for peer in growing)
-        room = free + sum(own.get(peer, 0) for peer in growing)
+        wanted = of_the_others + sum(holders[peer] for peer in growing)
+        room = free + sum(own[peer] for peer in growing)
         if wanted <= room:
             return parts
         # A peer whose scaled part falls under its own pods takes nothing from `free`.
-        still_growing = [peer for peer in growing if parts[peer] * room >= own.get(peer, 0) * wanted]
+        still_growing = [peer for peer in growing if holders[peer] * room >= own[peer] * wanted]
         if len(still_growing) == len(growing):
-            return {peer: part * room // wanted for peer, part in parts.items()}
+            return _Parts(whole, fractions, room, wanted)
         growing = still_growing

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from resourcereader.accounting.ledger import NodePool
+from resourcereader.accounting.pool_matcher import NodePool
 from resourcereader.documents.typed.complaints import FieldError
 from resourcereader.documents.typed.records import StrictRecord
 from resourcereader.documents.typed.selectors import LabelSelector, Tolerations

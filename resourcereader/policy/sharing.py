@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
+
+from msgspec.structs import replace
 
 from resourcereader.model.offers import ALL_CLUSTERS, Pool, PoolKey, Stock
 from resourcereader.model.quantity import Quantity
 from resourcereader.model.resources import BATCH_OVERLAPS, IDLE_FLOOR, quantity_of, unit_nanos
 from resourcereader.policy.arithmetic import Steps, Terms, apply_terms, divide, share_of
-from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy, ResourcePolicy
+from resourcereader.policy.model import MAX_POOLS, PeerPolicy, Policy, PoolPolicy, ResourcePolicy
 from resourcereader.policy.steps import Entry, Step, policy_entries
 
 _UNLISTED = PeerPolicy(ALL_CLUSTERS)
@@ -35,7 +37,15 @@ class Sharing:
         self._upstream_rules = {rules.upstream: rules for rules in policy.pools if rules.upstream}
         self._scaled: dict[tuple[PoolKey, str], tuple[Pool, Pool]] = {}
         self._divisions: dict[PoolKey, _Division] = {}
-        self._fractions = lru_cache(maxsize=1024)(self._weighted_shares)
+        first_alike: dict[str, str] = {}
+        self._alike = {
+            peer.id: first_alike.setdefault(repr(replace(peer, id="")), peer.id) for peer in policy.peers
+        }
+        """For each peer, the first with the same terms. Without pods, they get the very same pools."""
+        self._choosy = [peer.id for peer in policy.peers if peer.pools is not None]
+        # An upstream can make pool names up. All else comes from the policy, and so is bounded.
+        self._kept_out = lru_cache(maxsize=16 * MAX_POOLS)(self._peers_kept_out)
+        self._fractions = cache(self._weighted_shares)
 
     def rules_for(self, pool: Pool) -> PoolPolicy:
         if pool.upstream:
@@ -63,7 +73,7 @@ class Sharing:
         # Only what the policy names is kept, so that callers cannot make this grow.
         if pool.upstream or pool.key not in self._local_rules or (pool.own and not listed):
             return self._scale(pool, cluster_id)
-        key = (pool.key, cluster_id if listed else ALL_CLUSTERS)
+        key = (pool.key, cluster_id if pool.own else self._alike.get(cluster_id, ALL_CLUSTERS))
         kept = self._scaled.get(key)
         if kept is None or kept[0] is not pool:
             kept = self._scaled[key] = (pool, self._scale(pool, cluster_id))
@@ -95,14 +105,20 @@ class Sharing:
         return policy_entries(steps, self.share(resource, self.peer(cluster_id), self.rules_for(pool)))
 
     def share(self, resource: str, peer: PeerPolicy, rules: PoolPolicy) -> Fraction:
+        return self._share(
+            rules.share, peer.share, self.policy.resources.get(resource, _NO_RESOURCE_RULES).share
+        )
+
+    def _share(
+        self, of_pool: Fraction | None, of_peer: Fraction | None, specific: Fraction | None
+    ) -> Fraction:
         """The most specific wins, except that a peer's or a pool's 0 beats all."""
         general = self.policy.share
-        for share in (rules.share, peer.share):
+        for share in (of_pool, of_peer):
             if share is not None:
                 if not share:
                     return share
                 general = share
-        specific = self.policy.resources.get(resource, _NO_RESOURCE_RULES).share
         return general if specific is None else specific
 
     def _names(self, pool: Pool, rules: PoolPolicy, peer: PeerPolicy) -> Iterable[str]:
@@ -127,8 +143,9 @@ class Sharing:
         )
 
     def _part(self, pool: Pool, resource: str, cluster_id: str) -> int:
-        fractions = self._fractions(pool.upstream, pool.key, resource)
-        reserve = self.rules_for(pool).reserve.get(resource, _ZERO).nanos
+        rules, specific = self.rules_for(pool), self.policy.resources.get(resource, _NO_RESOURCE_RULES).share
+        fractions = self._fractions(self._kept_out(pool.upstream, pool.key), rules.share, specific)
+        reserve = rules.reserve.get(resource, _ZERO).nanos
         if pool.stock is None:
             # Nobody's use of a fixed or upstream pool is known here.
             whole = max(0, pool.resources.get(resource, _ZERO).nanos - reserve)
@@ -144,14 +161,21 @@ class Sharing:
             )
         return division.parts[resource].get(cluster_id, 0)
 
-    def _weighted_shares(self, upstream: str, key: PoolKey, resource: str) -> Mapping[str, Fraction]:
-        """A peer that may not use the pool, or has a share of 0 in it, has no weight there."""
+    def _peers_kept_out(self, upstream: str, key: PoolKey) -> frozenset[str]:
         pool = Pool(name=key[0], prefix=key[1], upstream=upstream, resources={})
+        return frozenset(peer for peer in self._choosy if self.why_excluded(pool, peer))
+
+    def _weighted_shares(
+        self, kept_out: frozenset[str], of_pool: Fraction | None, specific: Fraction | None
+    ) -> Mapping[str, Fraction]:
+        """A peer that may not use the pool, or has a share of 0 in it, has no weight there."""
         takers = {
             cluster_id: (share, peer.weight)
             for cluster_id, peer in self.peers.items()
-            if (share := self.share(resource, peer, self.rules_for(pool)))
-            and not self.why_excluded(pool, cluster_id)
+            if cluster_id not in kept_out and (share := self._share(of_pool, peer.share, specific))
         }
         weights = sum(weight for _, weight in takers.values())
-        return {cluster_id: share * weight / weights for cluster_id, (share, weight) in takers.items()}
+        return {
+            cluster_id: Fraction(share.numerator * weight, share.denominator * weights)
+            for cluster_id, (share, weight) in takers.items()
+        }

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 import socket
+import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ from resourcereader.runtime.status_server import serving_status
 log = logging.getLogger(__name__)
 
 UNREADY_AFTER_SECONDS = 30
+# While a thread computes, the loop waits this long after each system call. Python's default is five times it.
+_SWITCH_SECONDS = 0.001
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,6 +154,7 @@ def run_process(options: ProcessOptions, set_up: Callable[[Manager], Awaitable[o
             log.info("draining")
 
     configure_logs(options.log_format, options.log_level)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     asyncio.run(main())
 
 

@@ -7,15 +7,19 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ExplainRequest(_message.Message):
-    __slots__ = ("cluster_id", "nodes")
+    __slots__ = ("cluster_id", "nodes", "max_nodes", "nodes_after")
     CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]
     NODES_FIELD_NUMBER: _ClassVar[int]
+    MAX_NODES_FIELD_NUMBER: _ClassVar[int]
+    NODES_AFTER_FIELD_NUMBER: _ClassVar[int]
     cluster_id: str
     nodes: bool
-    def __init__(self, cluster_id: _Optional[str] = ..., nodes: _Optional[bool] = ...) -> None: ...
+    max_nodes: int
+    nodes_after: str
+    def __init__(self, cluster_id: _Optional[str] = ..., nodes: _Optional[bool] = ..., max_nodes: _Optional[int] = ..., nodes_after: _Optional[str] = ...) -> None: ...
 
 class ExplainReply(_message.Message):
-    __slots__ = ("pools", "unknown")
+    __slots__ = ("pools", "unknown", "more_after")
     class Line(_message.Message):
         __slots__ = ("step", "subject", "amount")
         STEP_FIELD_NUMBER: _ClassVar[int]
@@ -83,9 +87,11 @@ class ExplainReply(_message.Message):
         def __init__(self, name: _Optional[str] = ..., prefix: _Optional[str] = ..., resources: _Optional[_Iterable[_Union[ExplainReply.Resource, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[ExplainReply.Node, _Mapping]]] = ..., is_idle: _Optional[bool] = ...) -> None: ...
     POOLS_FIELD_NUMBER: _ClassVar[int]
     UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    MORE_AFTER_FIELD_NUMBER: _ClassVar[int]
     pools: _containers.RepeatedCompositeFieldContainer[ExplainReply.Pool]
     unknown: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, pools: _Optional[_Iterable[_Union[ExplainReply.Pool, _Mapping]]] = ..., unknown: _Optional[_Iterable[str]] = ...) -> None: ...
+    more_after: str
+    def __init__(self, pools: _Optional[_Iterable[_Union[ExplainReply.Pool, _Mapping]]] = ..., unknown: _Optional[_Iterable[str]] = ..., more_after: _Optional[str] = ...) -> None: ...
 
 class FitRequest(_message.Message):
     __slots__ = ("cluster_id", "workload", "as_written")
@@ -152,3 +158,22 @@ class FitReply(_message.Message):
     unknown: _containers.RepeatedScalarFieldContainer[str]
     dropped: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, replicas: _Optional[int] = ..., upper_bound: _Optional[bool] = ..., pools: _Optional[_Iterable[_Union[FitReply.Pool, _Mapping]]] = ..., request: _Optional[_Mapping[str, str]] = ..., not_evaluated: _Optional[_Iterable[str]] = ..., unknown: _Optional[_Iterable[str]] = ..., dropped: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class FitWholeReply(_message.Message):
+    __slots__ = ("fits", "parts")
+    class Part(_message.Message):
+        __slots__ = ("name", "wanted", "placed", "alone")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        WANTED_FIELD_NUMBER: _ClassVar[int]
+        PLACED_FIELD_NUMBER: _ClassVar[int]
+        ALONE_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        wanted: int
+        placed: int
+        alone: FitReply
+        def __init__(self, name: _Optional[str] = ..., wanted: _Optional[int] = ..., placed: _Optional[int] = ..., alone: _Optional[_Union[FitReply, _Mapping]] = ...) -> None: ...
+    FITS_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    fits: bool
+    parts: _containers.RepeatedCompositeFieldContainer[FitWholeReply.Part]
+    def __init__(self, fits: _Optional[bool] = ..., parts: _Optional[_Iterable[_Union[FitWholeReply.Part, _Mapping]]] = ...) -> None: ...

@@ -302,6 +302,15 @@ def test_an_agent_is_held_to_its_own_node_and_its_pods(cluster):
     assert cluster.api.send("POST", f"{PODS}/theirs/eviction", eviction).ok
 
 
+def test_an_agents_evictions_do_not_queue_behind_the_agents_lists(cluster):
+    token = token_of(cluster, "resourcereader-agent")
+
+    def level_of(method, path):
+        return cluster.api.send(method, path, {}, token=token).headers["X-Kubernetes-Pf-Prioritylevel-Uid"]
+
+    wait_for(lambda: level_of("POST", f"{PODS}/none/eviction") != level_of("GET", PODS))
+
+
 def permitted(cluster, account, method, path, body=None):
     reply = cluster.api.send(method, f"{path}?dryRun=All", body, token=token_of(cluster, account))
     assert reply.ok or re.search("an? (agent|server) may", reply.text), reply.text

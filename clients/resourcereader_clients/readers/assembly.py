@@ -16,9 +16,10 @@ from msgspec.structs import replace
 
 from resourcereader.accounting.cluster_feed import ClusterFeed
 from resourcereader.accounting.monitor import LocalMonitor
+from resourcereader.accounting.pool_matcher import PoolMatcher
 from resourcereader.accounting.snapshot_feed import SnapshotFeed
 from resourcereader.advice.advisor import Advisor
-from resourcereader.concurrency.tasks import running
+from resourcereader.concurrency.tasks import in_thread, running
 from resourcereader.documents.files import naming_file
 from resourcereader.documents.watched_file import WatchedFile
 from resourcereader.kube.cache.informer import Informer
@@ -79,7 +80,18 @@ class Chain:
     def informers(self) -> Sequence[Informer[Any]]:
         return self.feed.informers if isinstance(self.feed, ClusterFeed) else ()
 
-    def apply(self, written: Policy) -> None:
+    async def reload(self, written: Policy) -> None:
+        """Matches the nodes in a thread first, so that the change itself is one short step."""
+        nodes = list(self.monitor.reports.nodes.values())
+
+        def prepare() -> PoolMatcher:
+            matcher = PoolMatcher(self._with_flags(written).node_pools)
+            matcher.prepare(nodes)
+            return matcher
+
+        self.apply(written, await in_thread(prepare))
+
+    def apply(self, written: Policy, prepared: PoolMatcher | None = None) -> None:
         """Changes nothing if it raises."""
         policy = self._with_flags(written)
         with naming_file(self._settings.policy or "--upstream"):
@@ -87,7 +99,7 @@ class Chain:
                 raise InputError(
                     "pools: has a pool of nodes, but no cluster is being read; restart to add one"
                 )
-            self.pools.apply(policy)
+            self.pools.apply(policy, prepared)
         self.reader.apply(policy)
         for doubt in doubts_about(written):
             log.warning("%s: %s", self._settings.policy, doubt)
@@ -120,6 +132,6 @@ async def open_chain(settings: ChainSettings) -> AsyncIterator[Chain]:
     elif chain.feed:
         jobs.append(chain.feed.run())
     if policy_file:
-        jobs.append(policy_file.follow(chain.apply))
+        jobs.append(policy_file.follow(chain.reload))
     async with running(*jobs):
         yield chain

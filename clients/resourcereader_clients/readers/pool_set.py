@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from resourcereader.accounting.monitor import LocalMonitor
+from resourcereader.accounting.pool_matcher import PoolMatcher
 from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.model.errors import LoopError, ResourceReaderError, UnavailableError
 from resourcereader.model.offers import Gap, Notifier, Notifiers, Offer, Pool, PoolKey, pool_label
@@ -45,7 +46,7 @@ class PoolSet:
         self._warn = LogOnce(log, rewordings=False)
         monitor.register(self._notify)
 
-    def apply(self, policy: Policy) -> None:
+    def apply(self, policy: Policy, prepared: PoolMatcher | None = None) -> None:
         self.upstreams.keep(policy.pools)
         addresses = {entry.upstream for entry in policy.pools if entry.upstream}
         # An upstream that comes as another goes may be the same one at a new address.
@@ -61,7 +62,7 @@ class PoolSet:
             if entry.fixed is not None
         }
         self._warn.only(())
-        self._monitor.regroup(policy.node_pools)
+        self._monitor.regroup(policy.node_pools, prepared)
 
     def register(self, notifier: Notifier) -> None:
         self._notify.add(notifier)

@@ -6,6 +6,7 @@ from typing import Self
 from resourcereader.advice.explanation import Explanation
 from resourcereader.advice.fit import Fit
 from resourcereader.advice.manifest import Manifest
+from resourcereader.advice.together import WholeFit
 from resourcereader.model.offers import Offer
 from resourcereader.net.tls import Tls
 from resourcereader_clients.rpc import calls
@@ -45,10 +46,24 @@ class AsyncClient:
         await self._session.call(calls.remove_cluster(cluster_id))
 
     async def explain(self, cluster_id: str = "", *, nodes: bool = False) -> Explanation:
-        return await self._session.call(calls.explain(cluster_id, nodes=nodes))
+        return await self._session.explain(cluster_id, nodes=nodes)
 
-    async def fit(self, manifest: Manifest, cluster_id: str = "", *, as_written: bool = False) -> Fit:
-        return await self._session.call(calls.fit(manifest, cluster_id, as_written=as_written))
+    async def fit(
+        self,
+        manifest: Manifest,
+        cluster_id: str = "",
+        *,
+        as_written: bool = False,
+        template: str | None = None,
+    ) -> Fit:
+        return await self._session.call(
+            calls.fit(manifest, cluster_id, as_written=as_written, template=template)
+        )
+
+    async def fit_whole(
+        self, manifest: Manifest, cluster_id: str = "", *, as_written: bool = False
+    ) -> WholeFit:
+        return await self._session.call(calls.fit_whole(manifest, cluster_id, as_written=as_written))
 
     def subscribe(self) -> AsyncGenerator[str, None]:
         return self._session.subscribe()

@@ -8,17 +8,21 @@ from google.protobuf.message import DecodeError
 
 from resourcereader.advice.explanation import Explanation
 from resourcereader.advice.fit import Fit
-from resourcereader.advice.manifest import Manifest, workload_json
-from resourcereader.advice.wire import explanation_from_wire, fit_from_wire
+from resourcereader.advice.manifest import Manifest, whole_json, workload_json
+from resourcereader.advice.together import WholeFit
+from resourcereader.advice.wire import explanation_from_wire, fit_from_wire, whole_fit_from_wire
 from resourcereader.model.errors import InputError, UnavailableError
 from resourcereader.model.offers import Gap, Offer, PoolKey, check_cluster_id
 from resourcereader.model.quantity import Quantity
 from resourcereader.wire import metadata
-from resourcereader.wire.advice_pb2 import ExplainReply, ExplainRequest, FitReply, FitRequest
+from resourcereader.wire.advice_pb2 import ExplainReply, ExplainRequest, FitReply, FitRequest, FitWholeReply
 from resourcereader.wire.offers import SERVICE, offer_from_wire
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, OfferUpdate, PoolResourceList
 
 R = TypeVar("R")
+
+# About a megabyte. Most gRPC clients take no more than four.
+NODES_A_PAGE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,14 +84,29 @@ def watch_offer(cluster_id: str) -> Call[Offer | str]:
     return Call("WatchOffer", _identity(cluster_id), decode)
 
 
-def explain(cluster_id: str, *, nodes: bool) -> Call[Explanation]:
-    request = ExplainRequest(cluster_id=check_cluster_id(cluster_id), nodes=nodes).SerializeToString()
+def explain(cluster_id: str, *, nodes: bool, after: str = "") -> Call[Explanation]:
+    request = ExplainRequest(
+        cluster_id=check_cluster_id(cluster_id), nodes=nodes, max_nodes=NODES_A_PAGE, nodes_after=after
+    ).SerializeToString()
     return Call("Explain", request, lambda reply: explanation_from_wire(ExplainReply.FromString(reply.body)))
 
 
-def fit(manifest: Manifest, cluster_id: str, *, as_written: bool) -> Call[Fit]:
+def fit_whole(manifest: Manifest, cluster_id: str, *, as_written: bool) -> Call[WholeFit]:
     request = FitRequest(
-        cluster_id=check_cluster_id(cluster_id), workload=workload_json(manifest), as_written=as_written
+        cluster_id=check_cluster_id(cluster_id), workload=whole_json(manifest), as_written=as_written
+    )
+    return Call(
+        "FitWhole",
+        request.SerializeToString(),
+        lambda reply: whole_fit_from_wire(FitWholeReply.FromString(reply.body)),
+    )
+
+
+def fit(manifest: Manifest, cluster_id: str, *, as_written: bool, template: str | None) -> Call[Fit]:
+    request = FitRequest(
+        cluster_id=check_cluster_id(cluster_id),
+        workload=workload_json(manifest, template=template),
+        as_written=as_written,
     )
     return Call(
         "Fit", request.SerializeToString(), lambda reply: fit_from_wire(FitReply.FromString(reply.body))

@@ -6,6 +6,7 @@ from typing import Self, TypeVar, cast
 from resourcereader.advice.explanation import Explanation
 from resourcereader.advice.fit import Fit
 from resourcereader.advice.manifest import Manifest
+from resourcereader.advice.together import WholeFit
 from resourcereader.model.offers import Offer
 from resourcereader.net.tls import Tls
 from resourcereader_clients.rpc import calls
@@ -54,14 +55,27 @@ class Client:
 
     def explain(self, cluster_id: str = "", *, nodes: bool = False) -> Explanation:
         """The way from allocatable to the peer's offer. Servers give it to operators only."""
-        return _finish(self._session.call(calls.explain(cluster_id, nodes=nodes)))
+        return _finish(self._session.explain(cluster_id, nodes=nodes))
 
-    def fit(self, manifest: Manifest, cluster_id: str = "", *, as_written: bool = False) -> Fit:
+    def fit(
+        self,
+        manifest: Manifest,
+        cluster_id: str = "",
+        *,
+        as_written: bool = False,
+        template: str | None = None,
+    ) -> Fit:
         """How many replicas would run. `manifest` is a Pod or a workload: YAML, JSON or a mapping.
 
-        A peer's pod is judged as Liqo would deliver it, unless `as_written`.
+        A peer's pod is judged as Liqo would deliver it, unless `as_written`. `template` chooses one.
         """
-        return _finish(self._session.call(calls.fit(manifest, cluster_id, as_written=as_written)))
+        return _finish(
+            self._session.call(calls.fit(manifest, cluster_id, as_written=as_written, template=template))
+        )
+
+    def fit_whole(self, manifest: Manifest, cluster_id: str = "", *, as_written: bool = False) -> WholeFit:
+        """Whether all the pods of all the manifest's templates would run at once."""
+        return _finish(self._session.call(calls.fit_whole(manifest, cluster_id, as_written=as_written)))
 
     def subscribe(self) -> Generator[str, None, None]:
         """Ids whose offer changed. `ALL_CLUSTERS` comes first, and again after each reconnection."""

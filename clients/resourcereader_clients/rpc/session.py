@@ -9,6 +9,7 @@ from typing import Any
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_before_delay, stop_never
 
+from resourcereader.advice.explanation import Explanation
 from resourcereader.concurrency.backoff import BACKOFF
 from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.model.errors import RefusedError, UnavailableError
@@ -57,6 +58,15 @@ class Session:
             return await self.call_once(call, timeout=max(deadline - time.monotonic(), 0.001))
 
         return await retrying(attempt)
+
+    async def explain(self, cluster_id: str, *, nodes: bool) -> Explanation:
+        explanation = await self.call(calls.explain(cluster_id, nodes=nodes))
+        while after := explanation.more_after:
+            page = await self.call(calls.explain(cluster_id, nodes=nodes, after=after))
+            if page.more_after and page.more_after <= after:
+                raise UnavailableError(f"{self.address} sent a page of nodes that does not move on")
+            explanation = explanation.with_page(page)
+        return explanation
 
     async def subscribe(self, *, on_loss: Callable[[], None] = lambda: None) -> AsyncGenerator[str, None]:
         """Gives `ALL_CLUSTERS` after each connection, since anything may have changed in the gap."""

@@ -8,7 +8,7 @@ from msgspec import Meta
 from resourcereader.documents.typed.complaints import Inside
 from resourcereader.documents.typed.records import Name, StrictRecord, converted
 from resourcereader.model.errors import InputError
-from resourcereader.model.selectors import LABEL_INTEGER, Requirement, Selector, Toleration
+from resourcereader.model.selectors import LABEL_INTEGER, Requirement, Selector, Toleration, is_plain_integer
 
 MAX_REQUIREMENTS = 64
 MAX_TOLERATIONS = 256
@@ -33,7 +33,7 @@ class _Requirement(StrictRecord, frozen=True):
 
 class _Toleration(StrictRecord, frozen=True):
     key: str = ""
-    operator: Literal["Equal", "Exists", ""] = ""
+    operator: Literal["Equal", "Exists", "Gt", "Lt", ""] = ""
     value: str = ""
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute", ""] = ""
     toleration_seconds: Annotated[Any, Meta(description="Has no bearing on an offer.")] = None
@@ -44,7 +44,10 @@ class _Toleration(StrictRecord, frozen=True):
             raise InputError("the operator Exists takes no value")
         if not any_value and not self.key:
             raise InputError("a toleration without a key needs the operator Exists")
-        return Toleration(self.key, None if any_value else self.value, self.effect)
+        comparison = self.operator if self.operator in ("Gt", "Lt") else ""
+        if comparison and not is_plain_integer(self.value):
+            raise InputError(f"the operator {comparison} takes an integer as its value")
+        return Toleration(self.key, None if any_value else self.value, self.effect, comparison)
 
 
 def _equal_to(labels: Mapping[str, str]) -> Selector:

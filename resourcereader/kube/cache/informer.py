@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
+from resourcereader.concurrency.awake_clock import AwakeClock
 from resourcereader.concurrency.tasks import running
 from resourcereader.kube.cache.collection import Collection, Update
 from resourcereader.kube.cache.kind import Kind
@@ -48,6 +49,7 @@ class Informer(Generic[T]):
 
     `on_status` is called when `synced` or `outage` changes. A handler that raises ends `run`.
     Each watch is asked to end within `watch_seconds`, and one that outstays that is taken for dead.
+    With `awake`, a connection lost while this process was paused is no outage, unless the next fails too.
     """
 
     def __init__(
@@ -60,6 +62,7 @@ class Informer(Generic[T]):
         resync_seconds: float | None = None,
         watch_seconds: int = WATCH_SECONDS,
         name: str = "",
+        awake: AwakeClock | None = None,
     ) -> None:
         self.kind = kind
         self.name = name or kind.plural
@@ -81,6 +84,9 @@ class Informer(Generic[T]):
         self._must_list = True
         self._went_silent = False
         self._retries = Retries()
+        self._awake = awake or AwakeClock()
+        self._paused_before_step = 0.0
+        self._excused_since: float | None = None
 
     @property
     def objects(self) -> Mapping[str, T]:
@@ -102,6 +108,7 @@ class Informer(Generic[T]):
                 await self._retries.until_done(self._step)
 
     async def _step(self) -> None:
+        self._paused_before_step = self._awake.paused_seconds
         try:
             await (self._list() if self._must_list else self._watch())
         except (UnavailableError, AccessError) as error:
@@ -187,7 +194,7 @@ class Informer(Generic[T]):
             self._report([(item, item) for item in self._objects.values()])
 
     def _note_current(self) -> None:
-        self._went_silent = False
+        self._went_silent, self._excused_since = False, None
         if self.synced and self.outage is None:
             return
         log.info("%s are current: %d in the cache", self.name, len(self._objects))
@@ -197,11 +204,15 @@ class Informer(Generic[T]):
     def _note_failure(self, error: Exception) -> None:
         self.failures += 1
         silent = error.silent_seconds if isinstance(error, ConnectionLostError) else 0
+        paused = self._awake.paused_seconds - self._paused_before_step
+        began = self._excused_since or asyncio.get_running_loop().time() - max(silent, paused)
+        if paused and isinstance(error, ConnectionLostError) and self._excused_since is None:
+            self._excused_since = began
+            return
         self._went_silent |= silent > 0
         if self.outage is not None and self.outage.cause == str(error):
             return
-        since = self.outage.since if self.outage else asyncio.get_running_loop().time() - silent
-        self.outage = Outage(since, str(error))
+        self.outage = Outage(self.outage.since if self.outage else began, str(error))
         if self._retries.has_watched or not isinstance(error, _SETUP_ERRORS):
             log.warning("%s: %s; trying again", self.name, error)
         self._on_status()

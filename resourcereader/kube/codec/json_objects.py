@@ -3,21 +3,23 @@
 Protobuf's own JSON parser cannot do this: Kubernetes writes a Quantity as a bare string or number.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
 from resourcereader.documents.typed.complaints import Inside
 from resourcereader.documents.typed.values import as_boolean, as_list, as_mapping, as_text
+from resourcereader.model.errors import InputError
 from resourcereader.model.quantity import Quantity, QuantityTooLargeError
 from resourcereader.model.resources import parse_amount
-from resourcereader.wire import quantity_pb2
 from resourcereader.wire.kubernetes_pb2 import PodStatus
 
 M = TypeVar("M", bound=Message)
 _Check = Callable[[str], Quantity]
+_Filler = Callable[[Any, str, object, _Check], None]
 
 
 def fill(message: M, document: object) -> M:
@@ -31,44 +33,81 @@ def _fill(message: M, document: object, check: _Check) -> M:
         check = Quantity.parse
     values = as_mapping(document)
     message.SetInParent()
-    field: Any
-    for field in message.DESCRIPTOR.fields:
-        if (value := values.get(field.name)) is not None:
-            with Inside(field.name):
-                _fill_field(message, field, value, check)
+    try:
+        for name, filler in _fillers(message.DESCRIPTOR):
+            if (value := values.get(name)) is not None:
+                filler(message, name, value, check)
+    except InputError:
+        # Entered only now, since a large dump has millions of fields.
+        with Inside(name):
+            raise
     return message
 
 
-def _fill_field(message: Message, field: Any, value: object, check: _Check) -> None:
-    target = getattr(message, field.name)
-    if field.message_type and field.message_type.GetOptions().map_entry:
-        _fill_map(target, value, check, of_quantities=field.message_type.fields_by_name["value"].message_type)
-    elif field.is_repeated:
-        for index, member in enumerate(as_list(value)):
+@cache
+def _fillers(schema: Any) -> Sequence[tuple[str, _Filler]]:
+    def filler_of(field: Any) -> _Filler:
+        if field.message_type is None:
+            return _fill_boolean if field.type == field.TYPE_BOOL else _fill_text
+        if field.message_type.GetOptions().map_entry:
+            return (
+                _fill_quantities if field.message_type.fields_by_name["value"].message_type else _fill_texts
+            )
+        return _fill_list if field.is_repeated else _fill_message
+
+    return [(field.name, filler_of(field)) for field in schema.fields]
+
+
+def _fill_boolean(parent: Any, name: str, value: object, _: _Check) -> None:
+    setattr(parent, name, as_boolean(value))
+
+
+def _fill_text(parent: Any, name: str, value: object, _: _Check) -> None:
+    setattr(parent, name, _string(value))
+
+
+def _fill_message(parent: Any, name: str, value: object, check: _Check) -> None:
+    _fill(getattr(parent, name), value, check)
+
+
+def _fill_list(parent: Any, name: str, value: object, check: _Check) -> None:
+    target = getattr(parent, name)
+    for index, member in enumerate(as_list(value)):
+        try:
+            _fill(target.add(), member, check)
+        except InputError:
             with Inside(index):
-                _fill(target.add(), member, check)
-    elif field.message_type:
-        _fill(target, value, check)
-    else:
-        setattr(message, field.name, as_boolean(value) if field.type == field.TYPE_BOOL else _string(value))
+                raise
 
 
-def _fill_map(target: Any, entries: object, check: _Check, *, of_quantities: object) -> None:
+def _fill_texts(parent: Any, name: str, entries: object, _: _Check) -> None:
+    target = getattr(parent, name)
     for key, value in as_mapping(entries).items():
-        with Inside(key):
-            if of_quantities:
-                _fill_quantity(target[_string(key)], value, check)
-            else:
-                target[_string(key)] = "" if value is None else _string(value)
+        try:
+            target[_string(key)] = "" if value is None else _string(value)
+        except InputError:
+            with Inside(key):
+                raise
 
 
-def _fill_quantity(target: quantity_pb2.Quantity, value: object, check: _Check) -> None:
-    text = as_text(value).strip()
+def _fill_quantities(parent: Any, name: str, entries: object, check: _Check) -> None:
+    target = getattr(parent, name)
+    for key, value in as_mapping(entries).items():
+        try:
+            target[_string(key)].string = _checked(as_text(value), check)
+        except InputError:
+            with Inside(key):
+                raise
+
+
+@lru_cache(maxsize=1024)
+def _checked(written: str, check: _Check) -> str:
     with suppress(QuantityTooLargeError):
-        check(text)
-    target.string = text
+        check(text := written.strip())
+    return text
 
 
 def _string(value: object) -> str:
     """JSON can spell half a surrogate pair, which protobuf cannot hold."""
-    return as_text(value).encode(errors="replace").decode()
+    text = as_text(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -112,7 +112,7 @@ def opens_no_node(toleration: Object) -> bool:
 
 
 def _toleration(toleration: Toleration) -> Object:
-    operator = "Exists" if toleration.value is None else "Equal"
+    operator = "Exists" if toleration.value is None else toleration.comparison or "Equal"
     fields = {
         "key": toleration.key,
         "operator": operator,

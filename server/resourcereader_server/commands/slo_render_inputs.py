@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from resourcereader.accounting.snapshot_feed import MAX_SNAPSHOT_MIB
+from resourcereader.accounting.snapshot_file import MAX_SNAPSHOT_MIB
 from resourcereader.documents.files import file_name, naming_file, read_text
 from resourcereader.documents.objects import name_of, objects_in
 from resourcereader.documents.parse import parse_documents

@@ -22,6 +22,9 @@ from resourcereader_server.admission.endpoint import Endpoint
 
 log = logging.getLogger(__name__)
 
+# Longer than the API server keeps an idle connection, or closing one could race with a pod.
+_IDLE_SECONDS = 120
+
 
 @click.command()
 @kubeconfig_options
@@ -70,7 +73,7 @@ def webhook(
         if file:
             await manager.start(file.follow(endpoint.apply_policy))
         taken = await manager.enter_async_context(
-            serving_http(endpoint.app, listen, flag="--listen", tls=tls)
+            serving_http(endpoint.app, listen, flag="--listen", tls=tls, patience=_IDLE_SECONDS)
         )
         log.info("serving admission on %s", taken)
         await manager.serve_status(why_not_ready, metrics, lambda: facts.informers)

@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from resourcereader.accounting.monitor import LocalMonitor
+from resourcereader.concurrency.awake_clock import AwakeClock
+from resourcereader.concurrency.tasks import run_together
 from resourcereader.model.errors import RefusedError, UnavailableError
 from resourcereader.model.reports import LAPSE_SECONDS, Report
 from resourcereader.model.text import quoted
@@ -29,9 +31,14 @@ class Publishing:
         self._reviewer = reviewer
         self._streams: set[asyncio.Timeout] = set()
         self._closed = False
+        self.clock = AwakeClock()
+        """An agent is not silent for the time in which we could not hear it."""
 
     async def run(self) -> None:
-        clock = asyncio.get_running_loop().time
+        await run_together(self.clock.run(), self._sweep())
+
+    async def _sweep(self) -> None:
+        clock = self.clock
         while self._monitor.unknown_because:  # noqa: ASYNC110
             await asyncio.sleep(_SWEEP_SECONDS)
         grace_ends: float | None = clock() + START_GRACE_SECONDS
@@ -66,7 +73,7 @@ class Publishing:
                     bound = await self._reviewer.node_of(token) if self._reviewer else None
                     async for report in reports:
                         self._check_binding(report, bound)
-                        self._monitor.reports.accept(report, clock())
+                        self._monitor.reports.accept(report, self.clock())
                         if self._closed or clock() >= ends:
                             return
                         deadline.reschedule(clock() + LAPSE_SECONDS)

@@ -7,6 +7,7 @@ node. An agent that is alive, and can reach the API server, removes that label a
 import asyncio
 import logging
 import math
+from collections.abc import Callable
 from http import HTTPStatus
 
 from resourcereader.accounting.monitor import LocalMonitor
@@ -28,13 +29,15 @@ _SWEEP_SECONDS = 2
 class DeadAgents:
     """It only ever lowers a figure, to what the node's pods request. So replicas need not agree who acts."""
 
-    def __init__(self, monitor: LocalMonitor, api: ApiClient) -> None:
+    def __init__(
+        self, monitor: LocalMonitor, api: ApiClient, clock: Callable[[], float] | None = None
+    ) -> None:
         self.cleared = 0
         self._monitor = monitor
         self._api = api
         self._asked_at: dict[str, float] = {}
         self._labelled_since: dict[str, float] = {}
-        self._clock = asyncio.get_running_loop().time
+        self._clock = clock or asyncio.get_running_loop().time
         self._warn = LogOnce(log, rewordings=False)
 
     async def run(self) -> None:

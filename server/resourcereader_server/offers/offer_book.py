@@ -1,6 +1,7 @@
 """Each peer's latest answer: cached, encoded once, and compared with the one before."""
 
 import asyncio
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import is_
@@ -14,6 +15,9 @@ from resourcereader_server.offers.vanished_as_zero import Offered, with_vanished
 
 # Peers are read this many at a time: upstream calls overlap, and other work gets a turn in between.
 _PEERS_AT_ONCE = 8
+# After a turn longer than this, they are read one at a time, with a rest in which a whole call can run.
+_LONG_TURN_SECONDS = 0.004
+_REST_SECONDS = 0.002
 
 
 @dataclass(slots=True)
@@ -99,8 +103,15 @@ class OfferBook:
         for cluster_id in listed:
             self._follow(cluster_id)
         stale = [entry for entry in self._entries() if entry.read_in != self._generation]
-        for start in range(0, len(stale), _PEERS_AT_ONCE):
-            await asyncio.gather(*map(self._refresh, stale[start : start + _PEERS_AT_ONCE]))
+        at_once = 2
+        while turn := stale[:at_once]:
+            del stale[:at_once]
+            began = time.thread_time()
+            await asyncio.gather(*map(self._refresh, turn))
+            is_slow = time.thread_time() - began > _LONG_TURN_SECONDS * len(turn)
+            at_once = 1 if is_slow and turn[0].cacheable else _PEERS_AT_ONCE
+            if at_once == 1:
+                await asyncio.sleep(_REST_SECONDS)
         changed = [entry for entry in self._entries() if entry.unannounced and entry.answer is not None]
         for entry in changed:
             entry.unannounced = False

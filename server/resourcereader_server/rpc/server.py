@@ -48,7 +48,7 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
     api = chain.feed.api if isinstance(chain.feed, ClusterFeed) else None
     reviewer = None if settings.insecure_publish else TokenReviewer(api, settings.agent_accounts)
     publishing = Publishing(chain.monitor, reviewer)
-    dead_agents = DeadAgents(chain.monitor, api) if api else None
+    dead_agents = DeadAgents(chain.monitor, api, publishing.clock) if api else None
     service = ReaderService(
         book, announcer, chain.advisor, publishing, server_id=server_id, max_streams=settings.max_streams
     )

@@ -12,8 +12,8 @@ import grpc
 from google.protobuf.message import DecodeError, Message
 
 from resourcereader.advice.advisor import Advisor
-from resourcereader.advice.manifest import demand_of_json
-from resourcereader.advice.wire import explanation_to_wire, fit_to_wire
+from resourcereader.advice.manifest import demand_of_json, parts_of_json
+from resourcereader.advice.wire import explanation_to_wire, fit_to_wire, whole_fit_to_wire
 from resourcereader.concurrency.latency import Latencies
 from resourcereader.model.errors import (
     InputError,
@@ -80,6 +80,7 @@ class ReaderService:
             "WatchOffer": (stream, self._watch_offer),
             "Explain": (unary, self._explain),
             "Fit": (unary, self._fit),
+            "FitWhole": (unary, self._fit_whole),
             "Publish": (grpc.stream_unary_rpc_method_handler, self._publish),
         }
         handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
@@ -141,16 +142,36 @@ class ReaderService:
         caller.require_operator()
         self._extend_route(context)
         asked = _parse(ExplainRequest, request)
-        explanation = await self._advisor.explain(check_cluster_id(asked.cluster_id), nodes=asked.nodes)
-        return explanation_to_wire(explanation).SerializeToString()
+        cluster_id, side = check_cluster_id(asked.cluster_id), self._advisor.side
+        async with side.seat():
+            explanation = await self._advisor.explain(
+                cluster_id, nodes=asked.nodes, after=asked.nodes_after, most=asked.max_nodes
+            )
+            return await side.run(lambda: explanation_to_wire(explanation).SerializeToString())
 
     async def _fit(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        asked, through_liqo = self._fit_request(request, caller, context)
+        async with (side := self._advisor.side).seat():
+            demand = await side.run(lambda: demand_of_json(asked.workload, through_liqo=through_liqo))
+            fit = await self._advisor.fit(demand, asked.cluster_id)
+            return fit_to_wire(fit if caller.sees_nodes else fit.without_nodes()).SerializeToString()
+
+    async def _fit_whole(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        asked, through_liqo = self._fit_request(request, caller, context)
+        async with (side := self._advisor.side).seat():
+            parts = await side.run(lambda: parts_of_json(asked.workload, through_liqo=through_liqo))
+            whole = await self._advisor.fit_whole(parts, asked.cluster_id)
+            return await side.run(
+                lambda: whole_fit_to_wire(
+                    whole if caller.sees_nodes else whole.without_nodes()
+                ).SerializeToString()
+            )
+
+    def _fit_request(self, request: bytes, caller: Caller, context: Context) -> tuple[FitRequest, bool]:
         asked = _parse(FitRequest, request)
         caller.require_id(check_cluster_id(asked.cluster_id))
         self._extend_route(context)
-        demand = demand_of_json(asked.workload, through_liqo=bool(asked.cluster_id) and not asked.as_written)
-        fit = await self._advisor.fit(demand, asked.cluster_id)
-        return fit_to_wire(fit if caller.sees_nodes else fit.without_nodes()).SerializeToString()
+        return asked, bool(asked.cluster_id) and not asked.as_written
 
     async def _publish(self, requests: AsyncIterator[bytes], caller: Caller, context: Context) -> bytes:
         headers = {key: value for key, value in context.invocation_metadata() or ()}  # noqa: C416

@@ -6,7 +6,7 @@ import yaml
 
 from lab.objects import node, pod
 from resourcereader import InputError
-from resourcereader.accounting.snapshot_feed import MAX_SNAPSHOT_MIB, read_snapshot
+from resourcereader.accounting.snapshot_file import MAX_SNAPSHOT_MIB, read_snapshot
 from tests.support.helpers import run_cli
 
 ITEMS = [node(), pod("p", {"cpu": "1500m"}), {"apiVersion": "v1", "kind": "Service", "spec": 7}]

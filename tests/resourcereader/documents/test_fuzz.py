@@ -7,7 +7,7 @@ import pytest
 import yaml
 from hypothesis import strategies as st
 
-from resourcereader.accounting.snapshot_feed import read_snapshot
+from resourcereader.accounting.snapshot_file import read_snapshot
 from resourcereader.advice.manifest import demand_of_json, workload_json
 from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS
 from resourcereader.apis.nodeslo.resource import NODE_SLOS

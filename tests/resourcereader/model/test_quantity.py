@@ -67,3 +67,23 @@ def test_agrees_with_the_api_server(shared_cluster, texts):
     stored = shared_cluster.api.call("POST", f"{PODS}?dryRun=All", pod(volumes=volumes))
     theirs = [volume["emptyDir"]["sizeLimit"] for volume in stored["spec"]["volumes"]]
     assert [str(Quantity.parse(text)) for text in texts] == theirs
+
+
+def test_quantities_add_subtract_and_compare_like_numbers():
+    half, memory = Quantity.parse("500m"), Quantity.parse("1Gi")
+    assert [str(each) for each in (half + half, 2 - half, half - 0.6, sum([memory, memory]))] == [
+        "1",
+        "1500m",
+        "-100m",
+        "2Gi",
+    ]
+    assert (float(half), 0.1 < half <= 0.5, half == 0.5, half > memory, half == "500m") == (
+        0.5,
+        True,
+        True,
+        False,
+        False,
+    )
+    assert len({Quantity.parse("2000m"), 2, half, 0.5}) == 2
+    with pytest.raises(TypeError):
+        half + "1"

@@ -1,5 +1,6 @@
 """An explanation as data, and as tables with bars."""
 
+import sys
 from collections.abc import Container, Iterator, Sequence
 from fractions import Fraction
 from itertools import accumulate, pairwise
@@ -23,12 +24,13 @@ from resourcereader_clients.commands.views.output import (
 )
 
 _BAR_WIDTH = 40
-_SEGMENTS = (
-    ("offered", "█", "green"),
-    ("kept by policy", "▓", "yellow"),
-    ("held", "▒", "blue"),
-    ("unusable", "░", "red"),
-)
+_MEANINGS = ("offered", "kept by policy", "held", "unusable")
+_COLOURS = ("green", "yellow", "blue", "red")
+
+
+def _segments() -> list[tuple[str, str, str]]:
+    glyphs = "█▓▒░" if sys.stdout.encoding.lower().startswith("utf") else "#+=."
+    return list(zip(_MEANINGS, glyphs, _COLOURS, strict=True))
 
 
 def explanation_data(explanation: Explanation) -> dict[str, object]:
@@ -73,7 +75,9 @@ def explanation_parts(explanation: Explanation, *, bars: bool) -> Iterator[Rende
     for unknown in explanation.unknown:
         yield f"Left out: {printable(unknown)}"
     if bars:
-        yield Text("  ").join(Text.assemble((glyph, colour), f" {name}") for name, glyph, colour in _SEGMENTS)
+        yield Text("  ").join(
+            Text.assemble((glyph, colour), f" {name}") for name, glyph, colour in _segments()
+        )
 
 
 def _lines_table(resource: str, lines: Sequence[Line]) -> Table:
@@ -106,7 +110,7 @@ def _bar(lines: Sequence[Line]) -> Text:
     return Text.assemble(
         *(
             (glyph * (end - start), colour)
-            for (_, glyph, colour), (start, end) in zip(_SEGMENTS, pairwise(edges), strict=True)
+            for (_, glyph, colour), (start, end) in zip(_segments(), pairwise(edges), strict=True)
         )
     )
 

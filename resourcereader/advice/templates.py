@@ -1,0 +1,102 @@
+"""Finds pod templates by their shape, in any kind and at any depth."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from resourcereader.documents.typed.complaints import Inside, closest
+from resourcereader.documents.typed.reader import in_range
+from resourcereader.documents.typed.values import as_integer
+from resourcereader.model.errors import InputError
+
+Path = tuple[str | int, ...]
+
+# Each multiplies the pods of the templates below it: of Kubernetes' kinds, Ray, Kubeflow and Kueue.
+_COUNTS = ("replicas", "parallelism", "numOfHosts", "count")
+_NOT_WANTED = ("status", "metadata")
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    path: Path
+    """Of the pod's spec."""
+    ancestors: tuple[Any, ...]
+    """From the object itself down to what holds the spec."""
+    spec: Any
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        written = self.ancestors[-1].get("metadata") if isinstance(self.ancestors[-1], dict) else None
+        return written if isinstance(written, dict) else {}
+
+    @property
+    def names(self) -> list[str]:
+        """What a person would call it: the names of the groups that hold it, and the keys that lead to it."""
+        named = (each.get("name") or each.get("groupName") for each in self._holders[1:])
+        keys = (key for key in self.path if isinstance(key, str) and key not in ("spec", "template"))
+        return [*keys, *(name for name in named if isinstance(name, str))]
+
+    @property
+    def is_one_a_node(self) -> bool:
+        return any(each.get("kind") == "DaemonSet" for each in self._holders)
+
+    @property
+    def claims_volumes(self) -> bool:
+        return any(each.get("volumeClaimTemplates") for each in self._holders)
+
+    @property
+    def pods_wanted(self) -> int:
+        if self.is_one_a_node:
+            raise InputError("a DaemonSet has no number of replicas; leave it out with --workload")
+        wanted = 1
+        for depth, holder in enumerate(self.ancestors):
+            with Inside(*self.path[:depth]):
+                wanted *= _factor(holder, self.path[depth]) if isinstance(holder, dict) else 1
+        return wanted
+
+    @property
+    def _holders(self) -> list[dict[str, Any]]:
+        return [each for each in self.ancestors if isinstance(each, dict)]
+
+
+def _factor(holder: Mapping[str, Any], next_key: str | int) -> int:
+    def number(key: str, default: int = 1) -> int:
+        with Inside(key):
+            return default if holder.get(key) is None else in_range(as_integer(holder[key]), 0, None)
+
+    factor = 1
+    for key in _COUNTS:
+        factor *= number(key)
+    if next_key == "workerTemplate":
+        # A LeaderWorkerSet's size counts the leader, which is a worker too unless it has its own template.
+        factor *= max(0, number("size") - bool(holder.get("leaderTemplate")))
+    return min(factor, number("completions", factor))
+
+
+def templates_in(item: object) -> list[Template]:
+    if isinstance(item, dict) and item.get("kind") == "Pod":
+        return [Template(("spec",), (item,), item.get("spec"))]
+    try:
+        return list(_below(item, (), ()))
+    except RecursionError:
+        raise InputError("is nested too deeply") from None
+
+
+def _below(value: object, path: Path, ancestors: tuple[Any, ...]) -> Iterator[Template]:
+    if isinstance(value, dict) and ancestors and _is_pod_spec(value, path):
+        yield Template(path, ancestors, value)
+    elif isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(member, dict | list) and key not in _NOT_WANTED:
+                yield from _below(member, (*path, key), (*ancestors, value))
+
+
+def _is_pod_spec(value: Mapping[str, Any], path: Path) -> bool:
+    """In the usual place, a broken one counts too. Passing it over could give the answer for another."""
+    containers = value.get("containers")
+    if path[-2:] == ("template", "spec"):
+        return (
+            containers is not None
+            or closest("containers", list(map(str, value))[:100], cutoff=0.85) is not None
+        )
+    return isinstance(containers, list) and any(isinstance(each, dict) for each in containers)
