@@ -41,12 +41,13 @@ def large_policy(pools: int, peers: int) -> Object:
 
 
 def write_dump(path: Path, *, last_note: str) -> None:
-    """500 nodes and 15,000 pods, indented as kubectl prints them."""
+    """500 nodes and 15,000 pods, each with two containers, indented as kubectl prints them."""
     dump = large_cluster(nodes=500, pods=0)
     for number in range(15_000):
         item = busy_pod(number, 500)
         (app,) = item["spec"]["containers"]
-        item["spec"]["containers"] += [app | {"name": name} for name in ("proxy", "logs")]
+        app["env"] = [{"name": f"SETTING_{index}", "value": f"value-{index}"} for index in range(28)]
+        item["spec"]["containers"].append(app | {"name": "proxy"})
         item["metadata"] |= {"uid": str(number), "annotations": {"note": "ok"}}
         dump["items"].append(item)
     item["metadata"]["annotations"] = {"note": last_note}

@@ -4,15 +4,15 @@ An unknown key is no slip by itself, since Kubernetes keeps adding them. It is o
 we read, or such a key in the wrong place.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from resourcereader.documents.typed.complaints import MAX_SHOWN_KEY, closest
 from resourcereader.model.liqo_labels import NODE_TYPE_LABEL, ORIGIN_LABELS, VIRTUAL_NODE
 from resourcereader.model.resources import BATCH_OVERLAPS, CPU, MEMORY, STANDARD_RESOURCES
 from resourcereader.model.text import quoted
-from resourcereader.wire.kubernetes_pb2 import Node, Pod
+from resourcereader.wire.kubernetes_pb2 import Node, Pod, Taint
 
 LISTS = ("List", "NodeList", "PodList")
 _SCHEMAS = {"Node": Node.DESCRIPTOR, "Pod": Pod.DESCRIPTOR}
@@ -63,6 +63,9 @@ class Slip(NamedTuple):
     cause: str
 
 
+_Look = Callable[[Any], Sequence[Slip]]
+
+
 def slips_in(item: Mapping[str, Any], kind: str) -> tuple[Slip, ...]:
     """A node or a pod must have been through `fill`, which checks its types."""
     version = item.get("apiVersion")
@@ -89,61 +92,73 @@ def slips_in(item: Mapping[str, Any], kind: str) -> tuple[Slip, ...]:
     return slips
 
 
-def _in_message(document: Mapping[str, Any], schema: Any) -> Iterator[Slip]:
-    for key, value in document.items():
-        if (rule := _rule_for(schema, key)) is None or value is None:
-            continue
-        if isinstance(rule, str):
-            yield Slip(f".{key[:MAX_SHOWN_KEY]}", rule)
-        else:
-            yield from (Slip(f".{key}{path}", cause) for path, cause in _in_field(value, schema.name, rule))
-    if schema.name == "Taint" and not document.get("effect"):
-        yield Slip(".effect", "is missing, so the taint keeps nothing away")
+def _in_message(document: Mapping[str, Any], schema: Any) -> list[Slip]:
+    slips: list[Slip] = []
+    for key, look in _looks_for(schema, tuple(document)):
+        if (value := document[key]) is not None and (found := look(value)):
+            slips += (Slip(f".{key[:MAX_SHOWN_KEY]}{path}", cause) for path, cause in found)
+    if schema is Taint.DESCRIPTOR and not document.get("effect"):
+        slips.append(Slip(".effect", "is missing, so the taint keeps nothing away"))
+    return slips
 
 
 @lru_cache(maxsize=1024)
-def _rule_for(schema: Any, key: str) -> Any:
-    """The field to look into, or what is wrong with the key, or None."""
-    place = (schema.name, key)
-    if field := schema.fields_by_name.get(key):
-        return field if field.message_type or place in _CHOICES or place in _WORDS else None
-    if meant := _meant(key, tuple(schema.fields_by_name)):
-        return _passed_over(meant)
-    return (
-        "is in the wrong place, and is passed over"
-        if key in _HAVE_ONE_PLACE and place not in _ALSO_VALID
-        else None
-    )
+def _looks_for(schema: Any, keys: tuple[str, ...]) -> Sequence[tuple[str, _Look]]:
+    """The objects of a dump have the same few sets of keys, so this is worked out seldom."""
+    return [(key, look) for key in keys if (look := _look_at(schema, key))]
 
 
-def _in_field(value: Any, parent: str, field: Any) -> Iterator[Slip]:
-    if choices := _CHOICES.get((parent, field.name)):
+def _look_at(schema: Any, key: str) -> _Look | None:
+    place, field = (schema.name, key), schema.fields_by_name.get(key)
+    if field is None:
+        if meant := _meant(key, tuple(schema.fields_by_name)):
+            return lambda _: [Slip("", _passed_over(meant))]
+        is_misplaced = key in _HAVE_ONE_PLACE and place not in _ALSO_VALID
+        return (lambda _: [Slip("", "is in the wrong place, and is passed over")]) if is_misplaced else None
+    if field.message_type is None:
+        return partial(_in_text, place) if place in _CHOICES or place in _WORDS else None
+    if key == "labels":
+        return _in_labels
+    if field.message_type.GetOptions().map_entry:
+        return lambda amounts: _in_resource_names(tuple(amounts))
+    return partial(_in_list if field.is_repeated else _in_message, schema=field.message_type)
+
+
+def _in_list(members: Sequence[Mapping[str, Any]], schema: Any) -> list[Slip]:
+    return [
+        Slip(f"[{index}]{path}", cause)
+        for index, member in enumerate(members)
+        for path, cause in _in_message(member, schema)
+    ]
+
+
+def _in_text(place: tuple[str, str], value: object) -> list[Slip]:
+    text = str(value)
+    if choices := _CHOICES.get(place):
         # A node's status may be a bare `true`.
-        if (str(value).capitalize() if field.name == "status" else value) not in (*choices, ""):
-            yield Slip("", f"{quoted(str(value))} is none of {', '.join(choices)}")
-    elif field.message_type is None:
-        if meant := _meant(str(value), _WORDS[parent, field.name]):
-            yield Slip("", f"{quoted(str(value))} {_passed_over(meant)}")
-    elif field.name == "labels":
-        yield from _in_keys([key for key in value if "liqo" in key.lower()], _LABELS, 0.93)
-        if _meant(str(value.get(NODE_TYPE_LABEL, "")), (VIRTUAL_NODE,)):
-            yield Slip(f".{NODE_TYPE_LABEL}", _passed_over(VIRTUAL_NODE))
-    elif isinstance(value, list):
-        for index, member in enumerate(value):
-            yield from (
-                Slip(f"[{index}]{path}", cause) for path, cause in _in_message(member, field.message_type)
-            )
-    elif field.is_repeated:
-        yield from _in_keys([key for key in value if "/" not in key], STANDARD_RESOURCES, 0.66)
-        yield from _in_keys([key for key in value if "/" in key], tuple(BATCH_OVERLAPS), 0.93)
-    else:
-        yield from _in_message(value, field.message_type)
+        is_known = (text.capitalize() if place[1] == "status" else text) in (*choices, "")
+        return [] if is_known else [Slip("", f"{quoted(text)} is none of {', '.join(choices)}")]
+    meant = _meant(text, _WORDS[place])
+    return [Slip("", f"{quoted(text)} {_passed_over(meant)}")] if meant else []
 
 
-def _in_keys(keys: Collection[str], known: tuple[str, ...], likeness: float) -> Iterator[Slip]:
-    return (
+def _in_labels(labels: Mapping[str, object]) -> list[Slip]:
+    slips = _in_keys([key for key in labels if "liqo" in key.lower()], _LABELS, 0.93)
+    if _meant(str(labels.get(NODE_TYPE_LABEL, "")), (VIRTUAL_NODE,)):
+        slips.append(Slip(f".{NODE_TYPE_LABEL}", _passed_over(VIRTUAL_NODE)))
+    return slips
+
+
+@lru_cache(maxsize=1024)
+def _in_resource_names(names: tuple[str, ...]) -> Sequence[Slip]:
+    plain = _in_keys([name for name in names if "/" not in name], STANDARD_RESOURCES, 0.66)
+    return plain + _in_keys([name for name in names if "/" in name], tuple(BATCH_OVERLAPS), 0.93)
+
+
+def _in_keys(keys: Sequence[str], known: tuple[str, ...], likeness: float) -> list[Slip]:
+    return [
         Slip(f".{key}", f"did you mean {meant!r}?") for key in keys if (meant := _meant(key, known, likeness))
-    )
+    ]
 
 
 @lru_cache(maxsize=1024)
