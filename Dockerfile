@@ -9,10 +9,6 @@ RUN python3 -m venv /opt/build \
  && /opt/build/bin/pip install --no-cache-dir --require-hashes -r requirements/build.txt \
  && /opt/build/bin/pip --python /opt/resourcereader/bin/python install --no-cache-dir --require-hashes \
       -r requirements/runtime.txt
-# Only this package's credential loaders are used. Its generated APIs are 60% of all dependencies.
-RUN cd /opt/resourcereader/lib/python3*/site-packages/kubernetes \
- && rm -r aio client/api client/models/__pycache__ client/models/*_*[a-z].py \
- && /opt/resourcereader/bin/python -P -c 'import kubernetes.config'
 COPY . .
 RUN /opt/build/bin/python -m hatchling build --target wheel \
  && /opt/build/bin/pip --python /opt/resourcereader/bin/python install --no-cache-dir --no-deps dist/*.whl
