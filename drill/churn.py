@@ -100,7 +100,7 @@ class Churn:
         self._api.call("PATCH", f"{self._some_node()}/status", {"status": {"conditions": [condition]}})
 
     def _squeeze(self) -> None:
-        self._lender.squeeze(self._random.choice(SQUEEZES))
+        self._lender.squeeze_unless_reserved(self._random.choice(SQUEEZES))
 
     def _some_node(self) -> str:
         return f"{NODES}/{self._random.choice(_NODES)}"

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from random import Random
 
 import grpc
@@ -47,8 +47,10 @@ def hostile_cpu_hog(stage: Stage, random: Random) -> Iterator[None]:
 @contextmanager
 def hostile_in_hiding(stage: Stage, random: Random) -> Iterator[None]:
     """The only cgroup that its marks lead to is an owner's."""
-    with closing(stage.lender.hostile_borrower()):
-        expect("the loan to end", lambda: _lends_nothing(stage), seconds=40)
+    with stage.lender.reserved():
+        _expect_loan(stage)
+        with closing(stage.lender.hostile_borrower()):
+            expect("the loan to end", lambda: _lends_nothing(stage), seconds=40)
     yield
 
 
@@ -81,7 +83,9 @@ def hostile_left_alone(stage: Stage, random: Random) -> Iterator[None]:
 
 @contextmanager
 def _contained(stage: Stage, *, spinning: bool = False) -> Iterator[HostileBorrower]:
-    with closing(stage.lender.hostile_borrower()) as hostile:
+    with stage.lender.reserved(), ExitStack() as stack:
+        _expect_loan(stage)
+        hostile = stack.enter_context(closing(stage.lender.hostile_borrower()))
         hostile.run(spinning=spinning)
         expect("the hostile borrower alone to be limited", hostile.is_contained, seconds=10)
         yield hostile

@@ -2,6 +2,8 @@
 
 import itertools
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from kubernetes.utils import parse_quantity
@@ -25,6 +27,7 @@ _CAPACITY_OVER_USE = 20
 class Lender:
     def __init__(self, cluster: Cluster, tree: KubeletTree) -> None:
         self.evicted = 0
+        self._is_reserved = False
         self._cluster = cluster
         self._tree = tree
         self._borrowers: dict[str, tuple[Object, Process]] = {}
@@ -45,6 +48,22 @@ class Lender:
         self._cluster.api.call(
             "PATCH", f"{NODES}/{NODE_NAME}", {"metadata": {"labels": {SQUEEZE_LABEL: how}}}
         )
+
+    def squeeze_unless_reserved(self, how: str) -> None:
+        with self._lock:
+            if not self._is_reserved:
+                self.squeeze(how)
+
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """For a fault that needs to know what the pressure is. It begins with none."""
+        with self._lock:
+            self._is_reserved = True
+            self.squeeze(None)
+        try:
+            yield
+        finally:
+            self._is_reserved = False
 
     def tend(self) -> None:
         """Ends the borrowers that were evicted or only half made, and starts others in their place."""

@@ -31,7 +31,7 @@ _RIGHTS = {
     "controller": {"nodes": _READ} | dict.fromkeys(("nodeslos", "configmaps", "leases", "events"), _WRITE),
     "agent": dict.fromkeys(("configmaps", "nodeslos"), _READ)
     | {"pods": [*_READ, "delete"]}
-    | dict.fromkeys(("nodes", "nodes/status", "pods/eviction", "events"), _WRITE),
+    | dict.fromkeys(("nodes", "nodes/status", "pods/eviction", "pods/status", "events"), _WRITE),
 }
 # A list of the pods then takes about a second, so polling would catch a cache that is served half built.
 _SERVER_BYTES_PER_SECOND = 80_000
