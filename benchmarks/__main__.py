@@ -4,13 +4,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import admission, agent, cluster, load, policy, qos, scale, slo, webhook
+from benchmarks import admission, agent, cluster, load, loans, policy, qos, scale, slo, webhook
 
 BENCHMARKS = {
     "cluster": cluster.run,
     "policy": policy.run,
     "load": load.run,
     "agent": agent.run,
+    "loans": loans.run,
     "slo": slo.run,
     "qos": qos.run,
     "admission": admission.run,

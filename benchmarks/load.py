@@ -2,7 +2,6 @@
 
 import json
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -16,7 +15,7 @@ from typing import Any
 import grpc
 
 from benchmarks.large_inputs import POOLS, large_cluster, large_policy, save, write_dump
-from benchmarks.report import Figure, note
+from benchmarks.report import Figure, cost_of, note
 from lab.cluster import Cluster, Object
 from lab.objects import node, pod
 from lab.processes import wait_for
@@ -172,22 +171,12 @@ def _has_read(reads: list[tuple[float, int]], total: int) -> bool:
     return bool(reads) and reads[-1][1] == total
 
 
-def _cost(*command: object) -> tuple[float, float]:
-    """CPU seconds and peak MiB, as a fresh parent sees them. A child starts with its parent's peak."""
-    probe = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-        "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used[0] + used[1], used[2] / 1024)"
-    )
-    seconds, mib = subprocess.check_output([sys.executable, "-c", probe, *map(str, command)]).split()
-    return float(seconds), float(mib)
-
-
 def _dump(folder: Path) -> Iterator[Figure]:
     read, path = (*COMMAND, "read", "--snapshot"), folder / "dump.json"
-    start_up, _ = _cost(*read, save(folder / "c.json", large_cluster(nodes=2)))
+    start_up, _ = cost_of(*read, save(folder / "c.json", large_cluster(nodes=2)))
     write_dump(path, last_note="ok")
-    plain, _ = _cost(sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", path)
-    seconds, mib = _cost(*read, path)
+    plain, _ = cost_of(sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", path)
+    seconds, mib = cost_of(*read, path)
     measured = f"{seconds:.1f} CPU s; json.load {plain:.1f}, start-up {start_up:.1f}"
     yield Figure(
         f"A dump of {path.stat().st_size >> 20} MiB",
@@ -196,7 +185,7 @@ def _dump(folder: Path) -> Iterator[Figure]:
         seconds <= 2 * plain + start_up,
     )
     write_dump(path, last_note="\N{ROCKET}")
-    _, wide = _cost(*read, path)
+    _, wide = cost_of(*read, path)
     yield Figure("  with one emoji in it", f"{wide:.0f} MiB against {mib:.0f}", "1.2x", wide <= 1.2 * mib)
     path.unlink()
 

@@ -42,3 +42,23 @@ def plot_growth(sizings: Mapping[int, tuple[float, float, float]]) -> None:
     for axes in (time, memory):
         axes.margins(y=0.12)
     figure.savefig(FOLDER / "growth.png", dpi=100)
+
+
+def plot_loans(scores: Mapping[str, Mapping[str, Mapping[str, tuple[float, float]]]]) -> None:
+    """The shares that are lent and broken, by resource, by trace and by horizon."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    for axes, (resource, by_trace) in zip(figure.subplots(1, 2, sharey=True), scores.items(), strict=True):
+        for trace, by_horizon in by_trace.items():
+            points = {horizon: (100 * lent, 100 * broken) for horizon, (lent, broken) in by_horizon.items()}
+            axes.plot(*zip(*points.values(), strict=True), "o-", linewidth=0.7, label=trace)
+            for horizon, point in points.items():
+                axes.annotate(horizon, point, xytext=(3, 3), textcoords="offset points", fontsize=7)
+        axes.axhline(1, color="grey", linewidth=0.7, linestyle=":")
+        axes.set_yscale("symlog", linthresh=1)
+        axes.set(title=resource, xlabel="lent, % of allocatable", ylim=(-0.1, 50))
+        axes.yaxis.set_major_formatter("{x:g}")
+    figure.axes[0].set(ylabel="broken, % of what is lent")
+    figure.axes[0].legend()
+    figure.savefig(FOLDER / "loans.png", dpi=100)

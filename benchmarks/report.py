@@ -1,6 +1,7 @@
 """Figures, and how they are shown."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,6 +30,16 @@ def percentiles_ms(seconds: Sequence[float]) -> tuple[str, float]:
 def stolen_ms() -> int:
     """CPU time that the hypervisor has taken. Nothing can answer while the machine itself is not running."""
     return int(Path("/proc/stat").read_text().split()[8]) * 1000 // os.sysconf("SC_CLK_TCK")
+
+
+def cost_of(*command: object) -> tuple[float, float]:
+    """CPU seconds and peak MiB, as a fresh parent sees them. A child starts with its parent's peak."""
+    probe = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used[0] + used[1], used[2] / 1024)"
+    )
+    seconds, mib = subprocess.check_output([sys.executable, "-c", probe, *map(str, command)]).split()
+    return float(seconds), float(mib)
 
 
 def note(progress: str) -> None:

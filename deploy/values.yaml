@@ -35,6 +35,8 @@ agent:
   standDown: false
   # Delete a borrower whose disruption budget holds up memory that owners need. With false, agents get no right to delete pods.
   overrideBudgets: true
+  # Lend only what will probably stay idle for this long. With "", the loan follows the last few seconds.
+  loanHorizon: 1h
   # Volcano's colocation-config. If it is empty, the ConfigMap is left to you.
   config: {}
   stateDir: /var/lib/resourcereader

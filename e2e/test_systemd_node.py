@@ -42,6 +42,8 @@ VALUES = IMAGE_VALUES | {
     "server": {"replicas": 1},
     "sloController": {"replicas": 1, "config": SLO},
     "agent": {
+        # Each test would otherwise lend less for the peaks of those before it.
+        "loanHorizon": "",
         "extraArgs": ["--cpu-pressure-seconds=3600"],
         "config": {"globalConfig": {"evictingConfig": {"evictingCPUHighWatermark": 100}}},
     },

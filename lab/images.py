@@ -33,6 +33,8 @@ def build_images() -> None:
     for image in (OUR_IMAGE, PAUSE_IMAGE):
         archive_of(image).unlink(missing_ok=True)
         _buildah("push", "--quiet", image, f"docker-archive:{archive_of(image)}:{image}")
+    # A run that was killed leaves containers, which keep their images.
+    _buildah("rm", "--all")
     _buildah("rmi", "--prune")
 
 

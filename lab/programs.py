@@ -15,6 +15,7 @@ PACKAGES = (
     "grpcurl==1.9.3",
     "kubernetes-helm==4.2.0",
     "runc==1.4.1",
+    "prometheus==2.34.0",
 )
 PREFIX = Path(__file__).resolve().parent.parent / ".lab"
 

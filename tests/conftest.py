@@ -44,7 +44,16 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session")
 def programs():
     try:
-        for name in ("etcd", "kube-apiserver", "kube-scheduler", "kubectl", "grpcurl", "helm", "promtool"):
+        for name in (
+            "etcd",
+            "kube-apiserver",
+            "kube-scheduler",
+            "kubectl",
+            "grpcurl",
+            "helm",
+            "promtool",
+            "prometheus",
+        ):
             program(name)
     except MissingProgramError as error:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))

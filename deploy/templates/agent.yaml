@@ -70,6 +70,9 @@ spec:
             {{- if not (include "resourcereader.overridesBudgets" .) }}
             - --no-override-budgets
             {{- end }}
+            {{- with dig "loanHorizon" "1h" $agent }}
+            - --loan-horizon={{ . }}
+            {{- end }}
             {{- if $agent.standDown }}
             - --stand-down
             {{- else if $agent.dryRun }}

@@ -43,6 +43,17 @@ def _parse_seconds(text: str) -> float:
     return seconds
 
 
+_UNIT_SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
+
+
+def parse_duration(text: str) -> float:
+    """As Go and Prometheus write one. A bare number other than 0 could be seconds or hours."""
+    part = r"([0-9]{1,9}(?:\.[0-9]{1,9})?)([wdhms])"
+    if not re.fullmatch(rf"0|({part})+", written := text.strip().lower()):
+        raise InputError(f"{quoted(text)} is not a duration; write it like 30m, 6h or 7d")
+    return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(part, written))
+
+
 def _not_empty(text: str) -> str:
     """An unset shell variable must not mean the default cluster, or no policy."""
     if not text:

@@ -14,6 +14,7 @@ from resourcereader.model.selectors import Requirement, Toleration
 from resourcereader.policy.file import read_policy
 from resourcereader_agent.executor.journal import FILE_NAME
 from resourcereader_agent.executor.table import FILES
+from resourcereader_agent.forecast import history_file
 from resourcereader_agent.plugins.built_in import built_in_factories
 from resourcereader_server.slo.last_good import LastGood
 from resourcereader_server.slo.sections import SPEC_FIELDS, parse_section
@@ -114,3 +115,12 @@ def test_the_record_of_grants_is_read_and_written_back_whole():
         Grant("spare", {"cpu": 1500, "memory": 1 << 20}, is_remainder=True, is_idle=True)
     ]
     assert record.data() == data
+
+
+def test_the_history_of_usage_is_read_and_written_back_whole(tmp_path):
+    released = (HERE / "usage-history-v1.json").read_text()
+    (path := tmp_path / history_file.FILE_NAME).write_text(released)
+    stored = history_file.load(tmp_path)
+    path.unlink()
+    history_file.save(tmp_path, stored)
+    assert json.loads(path.read_text()) == json.loads(released)

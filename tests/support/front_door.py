@@ -49,6 +49,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(encoded)
 
     def do_GET(self):
+        self.server.last_authorization = self.headers["Authorization"]
         if self.path.endswith("openid-configuration"):
             return self._reply({"token_endpoint": f"{self.server.url}/token"})
         if (path := self.path.partition("?")[0]).endswith("/nodes"):

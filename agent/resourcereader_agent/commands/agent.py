@@ -22,6 +22,7 @@ from resourcereader_agent.cluster.actions import LoggedActions
 from resourcereader_agent.cluster.kube_actions import KubeActions
 from resourcereader_agent.cluster.watches import Watches
 from resourcereader_agent.commands.host_options import host_options
+from resourcereader_agent.commands.loan_options import HORIZON, ratio_option
 from resourcereader_agent.commands.qos_options import ExtensibleCommand, qos_options
 from resourcereader_agent.config.flags import Flags
 from resourcereader_agent.daemon.agent import Agent, AgentOptions
@@ -62,11 +63,12 @@ PROJECTED_TOKEN = "/var/run/secrets/resourcereader/token"
 )
 @tls_options("tls", "the servers")
 @host_options
+@ratio_option
 @click.option(
-    "--oversubscription-ratio",
-    type=click.IntRange(1, 100),
-    default=Flags.oversubscription_ratio,
-    help="Percent of idle capacity to lend.",
+    "--loan-horizon",
+    type=HORIZON,
+    default="0",
+    help="Lend only what will probably stay idle this long, such as 1h.",
 )
 @click.option(
     "--cpu-pressure-seconds",

@@ -50,6 +50,6 @@ host_options = bundled(
         "--state-dir",
         type=Parsed("dir", _folder),
         default=DEFAULT_STATE_DIR,
-        help="Holds the journal of original values.",
+        help="Holds the journal of original values, and the history of usage.",
     ),
 )

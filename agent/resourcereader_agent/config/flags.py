@@ -70,6 +70,8 @@ class Flags:
     """With the strategies' flags, those of lending."""
 
     oversubscription_ratio: int = 60
+    loan_horizon: float = 0
+    """In seconds. With 0, the loan follows the present alone."""
     cpu_pressure_seconds: float = 50
     """Volcano needs six high samples ten seconds apart."""
     supported_features: str = "*"

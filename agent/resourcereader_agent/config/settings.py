@@ -65,6 +65,10 @@ class Settings:
         of_rules = [(percent, node.capacity[resource]) for percent in ceilings if percent is not None]
         return [(marks.high, marks.whole(node, resource)), *of_rules]
 
+    def eviction_level(self, node: AgentNode, resource: str) -> int:
+        """The lowest of them, in millicores or bytes."""
+        return min(whole * percent // 100 for percent, whole in self.eviction_thresholds(node, resource))
+
 
 def settings_of(node: AgentNode, sections: Sections, slo: Spec, flags: Flags, warn: Warn) -> Settings:
     """`sections` and `slo` have been checked."""

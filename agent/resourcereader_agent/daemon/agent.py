@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 from resourcereader.concurrency.tasks import running
@@ -16,11 +16,13 @@ from resourcereader_agent.config.flags import Flags
 from resourcereader_agent.config.settings import Settings
 from resourcereader_agent.eviction.evictor import Evictor
 from resourcereader_agent.eviction.on_pressure import Eviction
+from resourcereader_agent.forecast import history_file
 from resourcereader_agent.host.layout import Host
 from resourcereader_agent.lending.cgroup_faults import CgroupFaults
 from resourcereader_agent.lending.loan_probe import ResourcesProbe
 from resourcereader_agent.lending.node_writer import NodeWriter
 from resourcereader_agent.lending.obstacles import Obstacles
+from resourcereader_agent.lending.outlook import Outlook
 from resourcereader_agent.lending.pressure_probe import PressureProbe
 from resourcereader_agent.lending.publishing_order import OverSubscription
 from resourcereader_agent.model.events import NODE_RESOURCES_SYNC, NODE_UTILIZATION_SYNC, PODS_SYNC
@@ -92,7 +94,11 @@ class Agent:
             PressureProbe(view, sampler, machine, writer, utilization.put, self._obstacles.current)
         )
         utilization.add_handler(Eviction(view, sampler.cache, machine, self.qos.context.relief))
-        self.resources = resources.add_probe(ResourcesProbe(view, sampler, machine, resources.put))
+        horizon = 0 if options.flags.stand_down else options.flags.loan_horizon
+        self.outlook = Outlook(view, sampler, horizon, None if options.dry_run else options.host.state_dir)
+        self.resources = resources.add_probe(
+            ResourcesProbe(view, sampler, machine, self.outlook, resources.put)
+        )
         resources.add_handler(OverSubscription(options.node_name, view, writer, self.publisher))
         pods.add_probe(PodProbe(view, pods))
         load_plugins(
@@ -106,7 +112,10 @@ class Agent:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with running(self.publisher.run()):
+        if self._options.flags.stand_down and (folder := self._options.host.state_dir):
+            with suppress(OSError):
+                history_file.remove(folder)
+        async with running(self.publisher.run(), self.outlook.run()):
             async with running(self.sampler.run(), self.queues.run(), self.writer.work.run(), self.qos.run()):
                 yield
             await self.publisher.withdraw()

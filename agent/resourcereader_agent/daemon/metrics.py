@@ -9,6 +9,7 @@ from resourcereader.concurrency.workqueue import WorkQueue
 from resourcereader.model.resources import CPU, MEMORY
 from resourcereader.runtime.metrics import family, queue_metrics
 from resourcereader_agent.daemon.agent import Agent
+from resourcereader_agent.lending.outlook import Outlook
 from resourcereader_agent.model.state import State
 from resourcereader_agent.plugins.strategy_runner import QosManager
 from resourcereader_agent.usage.metric_cache import NODE, OWNERS
@@ -44,8 +45,26 @@ def agent_metrics(agent: Agent) -> Iterator[Metric]:
     yield family(
         "agent_servers", "Replicas that take this node's reports.", [], [(agent.publisher.connected,)]
     )
+    yield from _outlook_metrics(agent.outlook)
     yield from _qos_metrics(agent.qos)
     yield from queue_metrics(queues)
+
+
+def _outlook_metrics(outlook: Outlook) -> Iterator[Metric]:
+    def rows(amounts: Mapping[str, float]) -> list[tuple[str, float]]:
+        return [(name, units / 1000 if name == CPU else units) for name, units in amounts.items()]
+
+    lent = rows({name: score.lent for name, score in outlook.scores.items()})
+    broken = rows({name: score.broken for name, score in outlook.scores.items()})
+    known = [(name, each.history.hours_known * 3600) for name, each in outlook.forecasts.items()]
+    yield family("agent_lent_seconds_total", "Core-seconds or byte-seconds.", ["resource"], lent)
+    yield family(
+        "agent_broken_seconds_total", "Of those, what did not last the horizon.", ["resource"], broken
+    )
+    yield family(
+        "agent_expected_peak", "The owners', within the horizon.", ["resource"], rows(outlook.expected)
+    )
+    yield family("agent_history_seconds", "How much the forecast rests on.", ["resource"], known)
 
 
 def _qos_metrics(manager: QosManager) -> Iterator[Metric]:

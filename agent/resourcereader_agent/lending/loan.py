@@ -24,12 +24,20 @@ def idle_share(books: Books, ratio: int) -> int:
     return max(0, books.allocatable - books.pinned - shared_usage) * ratio // 100
 
 
+def ceiling_of(allocatable: int, thresholds: Iterable[tuple[int, int]]) -> int:
+    """What owners and borrowers may use together. Each threshold is a percentage of a whole."""
+    return min(allocatable, *(whole * (percent - MARGIN_POINTS) // 100 for percent, whole in thresholds))
+
+
 def loan(books: Books, *, ratio: int, thresholds: Iterable[tuple[int, int]]) -> int:
-    """Capped so that a fully used loan reaches none of the thresholds, each a percentage of a whole."""
-    ceiling = min(
-        books.allocatable, *(whole * (percent - MARGIN_POINTS) // 100 for percent, whole in thresholds)
-    )
-    return max(0, min(idle_share(books, ratio), ceiling - books.owners))
+    """Capped so that a fully used loan reaches none of the thresholds."""
+    return max(0, min(idle_share(books, ratio), ceiling_of(books.allocatable, thresholds) - books.owners))
+
+
+def lasting(of_the_moment: int, ceiling: int, expected_peak: int) -> int:
+    """The part of a loan that leaves room for the owners' coming peak."""
+    room = ceiling - expected_peak
+    return of_the_moment if room >= of_the_moment else room if room > 0 else 0
 
 
 class Smoother:

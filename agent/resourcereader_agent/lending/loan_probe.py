@@ -6,7 +6,8 @@ from collections.abc import Callable
 from resourcereader.model.resources import BATCH_OVERLAPS, CPU, MEMORY
 from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.config.settings import RESOURCES, Settings
-from resourcereader_agent.lending.loan import Books, Smoother, loan
+from resourcereader_agent.lending.loan import Books, Smoother, ceiling_of, lasting, loan
+from resourcereader_agent.lending.outlook import Outlook
 from resourcereader_agent.model.events import Event, NodeResourcesEvent
 from resourcereader_agent.model.objects import AgentNode
 from resourcereader_agent.model.state import State, StateMachine
@@ -25,12 +26,18 @@ class ResourcesProbe:
     name = "NodeResourcesProbe"
 
     def __init__(
-        self, view: NodeView, sampler: Sampler, machine: StateMachine, put: Callable[[Event], None]
+        self,
+        view: NodeView,
+        sampler: Sampler,
+        machine: StateMachine,
+        outlook: Outlook,
+        put: Callable[[Event], None],
     ) -> None:
         self.latest: NodeResourcesEvent | None = None
         self._view = view
         self._sampler = sampler
         self._machine = machine
+        self._outlook = outlook
         self._put = put
         self._smoothers = {resource: Smoother() for resource in RESOURCES}
         self._rise_at = self._repeat_at = 0.0
@@ -64,18 +71,22 @@ class ResourcesProbe:
 
     def _evaluate(self, config: Settings, owners: Usage | None, now: float) -> None:
         node, may_rise = self._view.node, now >= self._rise_at
+        if owners:
+            self._outlook.observe(owners)
         for resource, smoother in self._smoothers.items():
             amount = 0
             if node and owners and resource in config.lent_resources and self._machine.state is State.LENDING:
                 books = self._books(resource, node, owners)
-                amount = loan(
-                    books, ratio=config.lent_percent, thresholds=config.eviction_thresholds(node, resource)
-                )
+                thresholds = config.eviction_thresholds(node, resource)
+                amount = loan(books, ratio=config.lent_percent, thresholds=thresholds)
+                if expected := self._outlook.expected.get(resource):
+                    amount = lasting(amount, ceiling_of(books.allocatable, thresholds), expected)
             else:
                 self._forced_at[resource] = now
             (smoother.add if may_rise else smoother.cut_to)(amount)
         if may_rise:
             self._rise_at = now + RISE_SECONDS
+        self._outlook.note_loans({resource: each.value for resource, each in self._smoothers.items()})
         event = NodeResourcesEvent(
             self._smoothers[CPU].value, self._smoothers[MEMORY].value, self._machine.is_withdrawn
         )
