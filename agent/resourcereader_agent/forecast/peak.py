@@ -57,15 +57,17 @@ class Forecast:
         self.history = history
         self._hours = math.ceil(horizon / SLOT_SECONDS)
         self._rules = _WEIGHTS[resource]
-        self._whole = sum(weight for weight, _ in self._rules)
         self._peaks: list[tuple[int, int]] = []
-        self._lately = self._expected = 0
+        self._whole = self._lately = self._expected = 0
 
     def add(self, time: float, usage: int) -> int:
         """Takes a sample, and gives the forecast from it and the earlier ones."""
         if self.history.add(time, usage) or not self._peaks:
             past = self.history.peaks[::-1]
-            self._peaks = [(weight, rule.peak(past, self._hours)) for weight, rule in self._rules]
+            peaks = ((weight, rule.peak(past, self._hours)) for weight, rule in self._rules)
+            # In a young history, a week that was not seen must not pass for a quiet one.
+            self._peaks = [(weight, peak) for weight, peak in peaks if peak != UNKNOWN]
+            self._whole = sum(weight for weight, _ in self._peaks)
             self._lately = max(past[0], next((each for each in past[1:] if each != UNKNOWN), 0))
         elif usage > self._lately:
             self._lately = usage

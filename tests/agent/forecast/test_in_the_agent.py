@@ -60,17 +60,17 @@ async def test_a_newcomer_counts_by_its_request_at_first_and_one_that_was_there_
         assert await gib_lent(bench, 0) == 45
         bench.set_pod(new := owner("new", "30Gi"), gib=5)
         assert await gib_lent(bench, 0, 1) <= 15
-        assert await gib_lent(bench, 0) == 15
+        assert await gib_lent(bench, 0, 90) == 15
     async with start(loan_horizon=600) as bench:
         bench.set_pod(owner("old", "80Gi"), gib=10)
         bench.set_pod(new, gib=5)
-        assert await gib_lent(bench, 0, 300) == 15
+        assert await gib_lent(bench, 0, 200) == 15
         assert 15 < await gib_lent(bench, 0, 600) < 40
         assert await gib_lent(bench, 0, 400) == 40
         bench.set_pod(brief := owner("brief", "30Gi"))
         assert await gib_lent(bench, 0, 3) == 10
         bench.view.apply_pods([(brief, None)])
-        assert await gib_lent(bench, 0) == 40
+        assert await gib_lent(bench, 0, 90) == 40
 
 
 @pytest.mark.parametrize("content", [b"", b'{"version": 1, "resou', b'{"version": 2}', b"\xff" * 9])
