@@ -9,7 +9,7 @@ from pathlib import Path
 from kubernetes.utils import parse_quantity
 
 from drill.hostile import HostileBorrower
-from drill.settings import LENDER, POOL_LABEL, SQUEEZE_LABEL
+from drill.settings import CPU_SQUEEZE, CPU_SQUEEZE_MARKS, LENDER, POOL_LABEL, SQUEEZE_LABEL
 from lab.cgroups import KubeletTree, folder_of
 from lab.cluster import NODES, PODS, Cluster, Object
 from lab.lending import OPT_IN, batch, create_pod, lending_node, running_pod
@@ -45,9 +45,9 @@ class Lender:
         self.owners = {each["metadata"]["name"]: self._run(each, mib=16) for each in owners}
 
     def squeeze(self, how: str | None) -> None:
-        self._cluster.api.call(
-            "PATCH", f"{NODES}/{NODE_NAME}", {"metadata": {"labels": {SQUEEZE_LABEL: how}}}
-        )
+        marks = CPU_SQUEEZE_MARKS if how == CPU_SQUEEZE else dict.fromkeys(CPU_SQUEEZE_MARKS)
+        metadata = {"labels": {SQUEEZE_LABEL: how}, "annotations": marks}
+        self._cluster.api.call("PATCH", f"{NODES}/{NODE_NAME}", {"metadata": metadata})
 
     def squeeze_unless_reserved(self, how: str) -> None:
         with self._lock:

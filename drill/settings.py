@@ -12,6 +12,11 @@ SQUEEZES = ("node-slo", "watermark")
 """Values of that label. Each selects a memory threshold that the node is over, on one path to eviction."""
 CPU_SQUEEZE = "cpu"
 """The same for CPU, once more than a core is busy."""
+CPU_SQUEEZE_MARKS = {
+    "volcano.sh/evicting-cpu-high-watermark": "1",
+    "volcano.sh/evicting-cpu-low-watermark": "0",
+}
+"""Only annotations can set watermarks that low."""
 CALM_PERCENT = 90
 
 
@@ -44,10 +49,6 @@ AGENT_CONFIG = json.dumps(
             {
                 "selector": _labelled(SQUEEZE_LABEL, "watermark"),
                 "evictingConfig": {"evictingMemoryHighWatermark": 2, "evictingMemoryLowWatermark": 1},
-            },
-            {
-                "selector": _labelled(SQUEEZE_LABEL, CPU_SQUEEZE),
-                "evictingConfig": {"evictingCPUHighWatermark": 1, "evictingCPULowWatermark": 0},
             },
         ],
     }
