@@ -1,7 +1,7 @@
 """A pool's nodes as columns, for questions that have to visit every node."""
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, MutableSequence, Sequence
 from dataclasses import dataclass
 
 from resourcereader.accounting.node_account import Member, Unusable
@@ -19,7 +19,7 @@ class Columns:
     unusable: Sequence[Unusable | None]
     taints: Sequence[tuple[Taint, ...]]
     labels: Mapping[str, Sequence[str | None]]
-    left: Mapping[str, list[int]]
+    left: Mapping[str, MutableSequence[int]]
 
 
 class NodeTable:
@@ -44,7 +44,7 @@ class NodeTable:
             self._labels[key] = [each.node.labels.get(key) for each in self._members.values()]
         return self._labels[key]
 
-    def left(self, resource: str) -> Sequence[int]:
+    def left(self, resource: str) -> MutableSequence[int]:
         """What the scheduler sees as left on each node: a batch figure is not cut by its overlap."""
         if resource not in self._left:
             if len(self._left) >= _MAX_COLUMNS:
@@ -58,7 +58,7 @@ class NodeTable:
             self.unusable[:],
             self.taints[:],
             {key: self.label(key)[:] for key in labels},
-            {name: list(self.left(name)) for name in resources},
+            {name: self.left(name)[:] for name in resources},
         )
 
     def refresh(self, name: str) -> None:

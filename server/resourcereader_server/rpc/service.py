@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import grpc
@@ -42,6 +43,8 @@ Method = Callable[[Any, Caller, Context], Awaitable[bytes | None]]
 DEFAULT_MAX_STREAMS = 2048
 # gRPC drops a status whose encoded message passes 8 KiB.
 _MAX_DETAILS = 600
+# Handing one this short to the thread takes longer than reading it.
+_SHORT_WORKLOAD = 2048
 _REFUSAL_SECONDS = 1
 _SHUTTING_DOWN = "the server is shutting down"
 _STREAMS = ("Subscribe", "WatchOffer", "Publish")
@@ -152,7 +155,8 @@ class ReaderService:
     async def _fit(self, request: bytes, caller: Caller, context: Context) -> bytes:
         asked, through_liqo = self._fit_request(request, caller, context)
         async with (side := self._advisor.side).seat():
-            demand = await side.run(lambda: demand_of_json(asked.workload, through_liqo=through_liqo))
+            parse = partial(demand_of_json, asked.workload, through_liqo=through_liqo)
+            demand = parse() if len(asked.workload) <= _SHORT_WORKLOAD else await side.run(parse)
             fit = await self._advisor.fit(demand, asked.cluster_id)
             return fit_to_wire(fit if caller.sees_nodes else fit.without_nodes()).SerializeToString()
 
