@@ -169,6 +169,10 @@ def estimate(
     """
     if not horizon:
         raise click.UsageError("--horizon must be above 0; the answer compares it with lending without one")
+    if "-" in (loans, report):
+        raise click.UsageError(
+            "--loans and --report take a file's name, since the answer goes to standard output"
+        )
     files = [Path(each).resolve() for each in (source.usage, loans, report) if each]
     if len(set(files)) < len(files):
         raise click.UsageError("--usage, --loans and --report must be different files")

@@ -24,33 +24,44 @@ STEP_SECONDS = 300
 # Far under the 11,000 points that Prometheus gives in one answer.
 _CHUNK_SECONDS = 86_400
 _CALL_SECONDS = 150
-_BY = "by (node, instance, kubernetes_io_hostname)"
+_NODE = "node, instance, kubernetes_io_hostname"
+_BY = f"by ({_NODE})"
+_CONTAINER = "namespace, pod, container, cpu"
 _PODS = '{container!="",container!="POD"}'
 
 
-def _rate(series: str) -> str:
-    """The second is for a series that is scraped too seldom for the first."""
-    return f"(rate({series}[5m]) or irate({series}[15m]))"
+def _total(series: str, of_each: str) -> str:
+    """Two Prometheus replicas, or an exporter and its successor, may have scraped the same thing."""
+    return f"sum {_BY} (max by ({_NODE}, {of_each}) ({series}))"
 
 
-def _total(series: str) -> str:
-    """Two Prometheus replicas, or two jobs, may have scraped the same thing."""
-    return f"sum {_BY} (max without (job, service, endpoint, prometheus_replica, replica) ({series}))"
+def _cores(series: str, of_each: str, form: str = "{}") -> str:
+    """The second is for a node that is scraped too seldom for the first."""
+    return " or ".join(
+        _total(form.format(each), of_each) for each in (f"rate({series}[5m])", f"irate({series}[15m])")
+    )
+
+
+def _while_running(series: str, of_each: str) -> str:
+    """cAdvisor stamps its own samples, so a container that has ended lingers for five minutes."""
+    return (
+        f"{_total(f'{series} and time() - timestamp({series}) < 70', of_each)} or {_total(series, of_each)}"
+    )
 
 
 _BUSY, _IDLE = ('node_cpu_seconds_total{mode!~"idle|iowait"}', 'node_cpu_seconds_total{mode="idle"}')
 _SOURCES = {
     "node-exporter": (
-        f"{_total(_rate(_BUSY))} or {_total(f'1 - {_rate(_IDLE)}')}",
+        f"{_cores(_BUSY, 'cpu, mode')} or {_cores(_IDLE, 'cpu', '1 - {}')}",
         f"max {_BY} (node_memory_MemTotal_bytes - node_memory_MemAvailable_bytes)",
     ),
     "cAdvisor": (
-        _total(_rate('container_cpu_usage_seconds_total{id="/"}')),
+        _cores('container_cpu_usage_seconds_total{id="/"}', "cpu"),
         f'max {_BY} (container_memory_working_set_bytes{{id="/"}})',
     ),
     "cAdvisor's containers, without the system's own use": (
-        _total(_rate(f"container_cpu_usage_seconds_total{_PODS}")),
-        _total(f"container_memory_working_set_bytes{_PODS}"),
+        _cores(f"container_cpu_usage_seconds_total{_PODS}", _CONTAINER),
+        _while_running(f"container_memory_working_set_bytes{_PODS}", _CONTAINER),
     ),
 }
 _SIZES = tuple(
@@ -133,7 +144,7 @@ class _Reading:
         )
         if self._pool_label and not any(each.pool for each in nodes):
             notes.append(f"kube_node_labels has no {self._pool_label}; see --metric-labels-allowlist.")
-        return Usage(nodes, f"{self._where.shown} ({', '.join(sorted(self._sources))})", notes)
+        return Usage(nodes, f"{self._where.shown} ({'; '.join(sorted(self._sources))})", notes)
 
     async def add_range(self, start: int, end: int) -> None:
         """Adds nothing if it raises."""
@@ -189,7 +200,10 @@ class _Reading:
         return dict(points)
 
     async def _query(self, query: str, start: int, end: int) -> list[_Result]:
-        url, shown = f"{self._where.url.rstrip('/')}/api/v1/query_range", self._where.shown
+        url, shown = (
+            f"{self._where.url.rstrip('/').removesuffix('/api/v1')}/api/v1/query_range",
+            self._where.shown,
+        )
         form = {"query": query, "start": str(start), "end": str(end), "step": str(STEP_SECONDS)}
         try:
             proxy = proxy_for(url, os.environ)

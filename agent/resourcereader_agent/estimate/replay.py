@@ -33,7 +33,7 @@ class Tally:
     lent: float = 0
     broken: float = 0
     mean_loan: float = 0
-    """In millicores or bytes. A node that was there for half the time counts half."""
+    """In millicores or bytes, scored or not. A node that was there for half the time counts half."""
 
     @property
     def lent_share(self) -> float:
@@ -78,6 +78,11 @@ class Replay:
         start, end = self.usage.span
         return start == end
 
+    @property
+    def learning(self) -> float:
+        start, end = self.usage.span
+        return LEARNING_SECONDS if end - start >= _SHORT_SPAN_SECONDS else (end - start) / 4
+
     def total(self, nodes: Iterable[str] | None = None) -> Tallies:
         chosen = [self.by_node[name] for name in (self.by_node if nodes is None else nodes)]
         return {resource: Tally.total(each[resource] for each in chosen) for resource in RESOURCES}
@@ -90,11 +95,10 @@ def replay(
     usage: Usage, rule: Rule, horizon: float, others: Sequence[float], on_loans: OnLoans, progress: Progress
 ) -> Replay:
     result, (start, end) = Replay(usage, horizon), usage.span
-    learning = LEARNING_SECONDS if end - start >= _SHORT_SPAN_SECONDS else (end - start) / 4
     for done, node in enumerate(usage.nodes):
         loans, tallies = {}, {}
         for resource in RESOURCES:
-            track = _Track(node, resource, rule, learning, (start, end))
+            track = _Track(node, resource, rule, result.learning, (start, end))
             loans[resource] = track.loans(horizon)
             tallies[resource] = track.tally(loans[resource], horizon)
             track.draw(loans[resource], result.timeline[resource])
@@ -116,6 +120,7 @@ class _Track:
     ) -> None:
         self._resource, self._learning, self._span = resource, learning, span
         self._times, (self._sizes, self._used) = list(node.times), map(list, node.of(resource))
+        self._step = node.step
         ratio, mark = rule.oversubscription_ratio, rule.watermarks[resource]
         self._levels = [size * mark // 100 for size in self._sizes]
         ceilings = {size: ceiling_of(size, ((mark, size),)) for size in set(self._sizes)}
@@ -139,7 +144,7 @@ class _Track:
         if start == end:
             return Tally(self._sizes[0], loans[0], 0, loans[0])
         first, last = times[0] + self._learning, times[-1] - horizon
-        score, allocatable, count = Score(horizon), 0, 0
+        score, allocatable = Score(horizon), 0
         for time, size, level, used, lent in zip(
             times, self._sizes, self._levels, self._used, loans, strict=True
         ):
@@ -147,9 +152,10 @@ class _Track:
             if first <= time <= last:
                 score.lend(time, lent)
                 allocatable += size
-                count += 1
-        presence = (last - first) / (end - horizon - start - self._learning) if first < last else 1
-        return Tally(allocatable, score.lent, score.broken, score.lent / count * presence if count else 0)
+        # A node that joins later lends at once, so its own time of learning counts here.
+        since = bisect_left(times, start + self._learning)
+        seconds = max(end - start - self._learning + self._step, (len(times) - since) * self._step)
+        return Tally(allocatable, score.lent, score.broken, sum(loans[since:]) * self._step / seconds)
 
     def draw(self, loans: Sequence[int], timeline: dict[int, list[float]]) -> None:
         (start, end), times = self._span, self._times

@@ -24,7 +24,7 @@ def report_html(summary: Summary) -> str:
     )
     replay = summary.replay
     plots = {name: _plot(name, timeline) for name, timeline in replay.timeline.items() if len(timeline) > 1}
-    dates = [moment(each)[:10] for each in replay.usage.span]
+    dates = [moment(each)[:16].replace("T", " ") for each in replay.usage.span]
     return pages.get_template("report.html").render(
         summary=summary, plots=plots, dates=dates, width=WIDTH, height=HEIGHT
     )

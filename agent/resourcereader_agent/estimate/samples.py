@@ -4,7 +4,8 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from operator import lt
+from operator import lt, sub
+from statistics import median_low
 
 from resourcereader.model.resources import CPU, MEMORY
 
@@ -24,6 +25,17 @@ class Series:
     @property
     def times(self) -> Sequence[int]:
         return self.numbers[0::5]
+
+    @property
+    def step(self) -> int:
+        """The usual time between two samples."""
+        times = self.numbers[: 5 * 1000 : 5]
+        return median_low(map(sub, times[1:], times)) if times[1:] else 1
+
+    @property
+    def has_odd_units(self) -> bool:
+        _, cores, cores_used, size, size_used = self.numbers[:5]
+        return cores_used > 2 * cores > 0 or size_used > 2 * size > 0 or 0 < size < 1 << 20
 
     def of(self, resource: str) -> tuple[Sequence[int], Sequence[int]]:
         """Allocatable and used, in millicores or bytes."""

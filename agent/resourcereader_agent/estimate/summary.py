@@ -42,16 +42,26 @@ class Summary:
 
     @property
     def headings(self) -> list[str]:
-        broken = [] if self.replay.is_one_moment else ["BROKEN"]
-        return [
-            "CORES",
-            "OF ALL",
-            *broken,
-            "GIB",
-            "OF ALL",
-            *broken,
-            *(["WORTH A MONTH"] if self.prices else []),
-        ]
+        headings = ["CORES", "OF CPU", "CPU BROKEN", "GIB", "OF MEMORY", "MEMORY BROKEN"]
+        shown = [each for each in headings if not (self.replay.is_one_moment and "BROKEN" in each)]
+        return shown + ["WORTH A MONTH"] * bool(self.prices)
+
+    @property
+    def notes(self) -> list[str]:
+        replay, nodes = self.replay, self.replay.usage.nodes
+        notes = list(replay.usage.notes)
+        if unscored := sum(not each[CPU].allocatable for each in replay.by_node.values()):
+            notes.append(
+                f"The history of {unscored:,} of the nodes is too short to judge their loans. "
+                f"It must be longer than {replay.learning / 86_400:.1f} days of learning and the horizon."
+            )
+        if not replay.is_one_moment and replay.horizon < max(node.step for node in nodes):
+            notes.append("Some samples are further apart than the horizon, so they show no broken loan.")
+        if odd := next((node.name for node in nodes if node.has_odd_units), None):
+            notes.append(
+                f"Check the units: {odd} uses over twice its allocatable, or has under 1 MiB of memory."
+            )
+        return notes
 
     def groups(self) -> dict[str, Tallies]:
         """Those that lend the most CPU come first."""
@@ -82,8 +92,13 @@ class Summary:
     def cells(self, tallies: Tallies) -> list[str]:
         cells = []
         for name, tally in tallies.items():
-            cells += [f"{tally.mean_loan / UNITS[name][1]:,.1f}", f"{tally.lent_share:.0%}"]
-            cells += [] if self.replay.is_one_moment else [f"{tally.broken_share:.1%}"]
+            shares = (
+                [f"{tally.lent_share:.0%}", f"{tally.broken_share:.1%}"] if tally.allocatable else ["-", "-"]
+            )
+            cells += [
+                f"{tally.mean_loan / UNITS[name][1]:,.1f}",
+                *shares[: 1 if self.replay.is_one_moment else 2],
+            ]
         return cells + ([f"{self.worth(tallies):,.0f}"] if self.prices else [])
 
     def sentences(self) -> list[str]:
@@ -95,20 +110,18 @@ class Summary:
             return [
                 f"At {moment(start)}, {nodes} could lend {cores} cores and {gib} GiB.",
                 f"From {usage.source}.",
-                *usage.notes,
+                *self.notes,
             ]
-        if not total[CPU].allocatable:
-            return [
-                f"{usage.source} is too short to judge loans of {duration(replay.horizon)}.",
-                *usage.notes,
-            ]
+        breaking = (
+            f"Within that time, {total[CPU].broken_share:.1%} of the CPU and "
+            f"{total[MEMORY].broken_share:.1%} of the memory would have been taken back."
+        )
         is_short, horizon = end - start < LEARNING_SECONDS, duration(replay.horizon)
         return [
             f"{nodes} could lend {cores} cores and {gib} GiB on average, with a horizon of {horizon}.",
-            f"Within that time, {total[CPU].broken_share:.1%} of the CPU and "
-            f"{total[MEMORY].broken_share:.1%} of the memory would have been taken back.",
+            *([breaking] if total[CPU].allocatable else []),
             f"From {usage.source}, {moment(start)} to {moment(end)}.",
-            *usage.notes,
+            *self.notes,
             *(["That is under a week, so a weekly peak may be missing."] if is_short else []),
         ]
 
@@ -116,8 +129,10 @@ class Summary:
         def figures(tallies: Tallies) -> dict[str, object]:
             shares = {
                 name: {
-                    "lent": tally.lent_share,
-                    "broken": None if self.replay.is_one_moment else tally.broken_share,
+                    "lent": tally.lent_share if tally.allocatable else None,
+                    "broken": tally.broken_share
+                    if tally.allocatable and not self.replay.is_one_moment
+                    else None,
                     "meanLoan": tally.mean_loan / (1000 if name == CPU else 1),
                 }
                 for name, tally in tallies.items()
@@ -131,7 +146,7 @@ class Summary:
             "horizonSeconds": replay.horizon,
             "from": start,
             "to": end,
-            "notes": list(replay.usage.notes),
+            "notes": self.notes,
         }
         return {**figures(replay.total()), **about, f"{self.grouping}s": groups}
 

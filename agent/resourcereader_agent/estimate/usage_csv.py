@@ -165,6 +165,8 @@ def _seconds(text: str) -> int:
 
 def _amount(resource: str, text: str, *, has_decimal_commas: bool) -> int:
     written = text.strip()
+    if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}(m|[KkM]i?)", written):
+        raise InputError(f"{quoted(text)} has a comma that may part thousands; remove it, or write a point")
     if has_decimal_commas and written.count(",") == 1:
         written = written.replace(",", ".")
     if (units := scheduler_units(resource, parse_amount(written).nanos)) >= MAX_INT64 >> 8:

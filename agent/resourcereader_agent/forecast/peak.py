@@ -6,6 +6,7 @@ fresh or keeps coming back at this time, and less and less otherwise.
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from resourcereader.model.resources import CPU, MEMORY
@@ -13,12 +14,12 @@ from resourcereader_agent.forecast.history import DAY, KEPT, SLOT_SECONDS, UNKNO
 
 
 class _Recent(NamedTuple):
-    """The peak of the last so many horizons."""
+    """The peak of the last so many horizons in which the node was watched."""
 
     horizons: int
 
     def peak(self, past: Sequence[int], hours: int) -> int:
-        return max(past[: self.horizons * hours])
+        return max(islice(filter(UNKNOWN.__ne__, past), self.horizons * hours))
 
 
 class _SameTime(NamedTuple):

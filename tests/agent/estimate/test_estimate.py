@@ -58,13 +58,23 @@ def loans_of(estimate, tmp_path, rows):
 def test_a_steady_node_lends_as_without_a_horizon_and_a_surprise_breaks_one_horizon_of_loans(estimate):
     answer = json.loads(estimate([HEADER, *ROWS], "-o", "json", "--price", "cpu=0.1").stdout)
     steady, other = answer["nodes"]
-    assert steady["cpu"] == {"lent": 0.51, "broken": 0, "meanLoan": 5.1}
-    assert (steady["memory"]["lent"], steady["worthAMonth"]) == (0.3, pytest.approx(5.1 * 73))
+    assert steady["cpu"] == {"lent": 0.51, "broken": 0, "meanLoan": pytest.approx(5.1, rel=0.002)}
+    assert (steady["memory"]["lent"], steady["worthAMonth"]) == (0.3, pytest.approx(5.1 * 73, rel=0.002))
     # The first quarter and the last six hours are not scored. The 72 loans before the surprise break.
-    all_lent = other["memory"]["meanLoan"] * (len(TIMES) * 3 // 4 - 72)
+    all_lent = other["memory"]["lent"] * 100 * GIB * (len(TIMES) * 3 // 4 - 72)
     assert other["memory"]["broken"] * all_lent == pytest.approx(72 * 30 * GIB)
     assert (other["cpu"]["broken"], other["cpu"]["lent"] < 0.4) == (0, True)
     assert 0 < answer["memory"]["broken"] < other["memory"]["broken"]
+
+
+def test_nodes_that_come_and_go_count_for_the_time_that_they_were_there(estimate):
+    hours = range(30 * 24)
+    rows = [f"{stamp(START + hour * 3600)},short-{hour // 72},10,0,100Gi,25Gi" for hour in hours]
+    rows += [f"{stamp(START + hour * 3600)},by-day,10,0,100Gi,25Gi" for hour in hours if hour % 24 < 8]
+    answer = json.loads(estimate([HEADER, *rows], "-o", "json").stdout)
+    assert answer["cpu"]["meanLoan"] == pytest.approx(6 + 2, rel=0.01)
+    assert {each["cpu"]["lent"] for each in answer["nodes"]} == {0.6, None}
+    assert "10 of the nodes is too short" in answer["notes"][0]
 
 
 def test_there_is_a_loan_for_each_row_and_cutting_the_file_short_changes_no_earlier_one(estimate, tmp_path):
@@ -149,6 +159,9 @@ def test_a_real_prometheus_gives_what_the_same_csv_does(programs, estimate, tmp_
             f'node_cpu_seconds_total{{{exporter},job="{job}",mode="user"}}': counter(lambda _: 1.5)
             for job in ("x", "twice")
         },
+        f'node_cpu_seconds_total{{{exporter},mode="user",pod="replaced"}}': list(counter(lambda _: 1.5))[
+            :500
+        ],
         f"container_cpu_usage_seconds_total{{{root}}}": counter(lambda at: used("b", at)[0]),
         f"container_memory_working_set_bytes{{{root}}}": gauge(lambda at: used("b", at)[1] * GIB),
     }

@@ -55,3 +55,10 @@ def test_the_score_is_that_of_looking_ahead_from_each_loan():
     ]
     assert (score.lent, score.broken) == (sum(each[1] for each in samples), sum(broken))
     assert broken
+
+
+@pytest.mark.parametrize("resource", ["cpu", "memory"])
+@pytest.mark.parametrize("gap", [13, 30, 167, 168, 1400])
+def test_a_gap_does_not_make_a_recent_peak_old(resource, gap):
+    forecast, _ = after(lambda time: 900 if time // HOUR % 4 == 0 else 100, 2 * DAY - HOUR, resource)
+    assert forecast.add(2 * DAY + gap * HOUR, 100) > 400
