@@ -1,9 +1,11 @@
 """Chooses among the pod templates in what a person hands over, and cuts them down for the RPC."""
 
 import json
+import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from resourcereader.advice.demand import Demand, demand_from, demand_of
@@ -18,11 +20,23 @@ from resourcereader.model.errors import InputError
 from resourcereader.model.text import quoted
 from resourcereader.peer_pods.delivery import ANTI_AFFINITY_ANNOTATION, RUNTIME_ANNOTATION
 
+log = logging.getLogger(__name__)
+
 MAX_MANIFEST_MIB = 16
 MAX_WORKLOAD_BYTES = 512 << 10
 _MOST_NAMED = 10
+_GROUPS_WITHOUT_PODS = (
+    "admissionregistration",
+    "apiextensions",
+    "gateway.networking",
+    "networking",
+    "rbac.authorization",
+    "scheduling",
+    "storage",
+)
 
 Manifest = str | Mapping[str, object]
+Names = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -30,10 +44,17 @@ class _Found:
     item: Mapping[str, Any]
     template: Template
     has_siblings: bool
+    has_namesake: bool = False
 
     @property
     def workload(self) -> str:
-        return f"{self.item.get('kind')}/{name_of(dict(self.item))}"
+        plain = f"{self.item.get('kind')}/{name_of(dict(self.item))}"
+        metadata = self.item.get("metadata")
+        namespace = metadata.get("namespace") if isinstance(metadata, dict) else None
+        return f"{namespace}/{plain}" if namespace and self.has_namesake else plain
+
+    def is_called(self, wanted: str) -> bool:
+        return f"/{self.workload}".endswith(f"/{wanted}")
 
     @property
     def path(self) -> str:
@@ -50,7 +71,7 @@ class _Found:
         return f"{self.workload} {self.name}" if self.has_siblings else self.workload
 
 
-def workload_json(manifest: Manifest, *, name: str | None = None, template: str | None = None) -> str:
+def workload_json(manifest: Manifest, *, name: Names = None, template: str | None = None) -> str:
     """The one pod template, checked, as the RPC takes it. Objects without one are passed over."""
     first, *others = found = _chosen(_objects(manifest), name, template)
     if others:
@@ -58,11 +79,23 @@ def workload_json(manifest: Manifest, *, name: str | None = None, template: str 
     return _encoded(_checked(first))
 
 
-def whole_json(manifest: Manifest, *, name: str | None = None, template: str | None = None) -> str:
+def whole_json(manifest: Manifest, *, name: Names = None, template: str | None = None) -> str:
     """Every pod template, each with its name and its number of pods."""
-    found = _chosen(_objects(manifest), name, template)
+    found = _chosen(items := _objects(manifest), name, template)
     _check_count(found)
+    for item in () if name or template else items:
+        if _may_make_pods(item) and all(each.item is not item for each in found):
+            log.warning(
+                "%s has no pod template, so pods that it makes are not counted",
+                quoted(f"{item['kind']}/{name_of(item)}"),
+            )
     return _encoded({"parts": [_counted(each) for each in found]})
+
+
+def _may_make_pods(item: object) -> bool:
+    """Whether it is a custom resource, whose operator could."""
+    group = str(item.get("apiVersion")).partition("/")[0] if isinstance(item, dict) and "kind" in item else ""
+    return "." in group and group.removesuffix(".k8s.io") not in _GROUPS_WITHOUT_PODS
 
 
 def demand_of_json(text: str, *, through_liqo: bool = False) -> Demand:
@@ -86,7 +119,7 @@ def _objects(manifest: Manifest) -> list[Any]:
     )
 
 
-def _chosen(items: Sequence[Any], workload: str | None, template: str | None) -> list[_Found]:
+def _chosen(items: Sequence[Any], workloads: Names, template: str | None) -> list[_Found]:
     found = [
         _Found(item, each, len(templates) > 1)
         for item in items
@@ -95,16 +128,22 @@ def _chosen(items: Sequence[Any], workload: str | None, template: str | None) ->
     ]
     if not found:
         raise InputError("holds no Pod, and no workload with a pod template")
-    chosen = [
-        each
-        for each in found
-        if workload in (None, each.workload, each.workload.partition("/")[2])
-        and template in (None, each.path, *each.template.names)
-    ]
-    if not chosen:
-        wanted = " ".join(filter(None, (workload, template)))
-        raise InputError(f"has no {quoted(wanted)}; it holds {_choices(found)}")
-    return chosen
+    names = Counter({id(each.item): each.workload for each in found}.values())
+    found = [replace(each, has_namesake=names[each.workload] > 1) for each in found]
+    chosen: dict[int, _Found] = {}
+    for workload in [workloads] if isinstance(workloads, str) else workloads or [""]:
+        matching = {
+            place: each
+            for place, each in enumerate(found)
+            if (not workload or each.is_called(workload))
+            and template
+            in (None, each.path, each.label, f"{each.workload} {each.path}", *each.template.names)
+        }
+        if not matching:
+            wanted = " ".join(filter(None, (workload, template)))
+            raise InputError(f"has no {quoted(wanted)}; it holds {_choices(found)}")
+        chosen |= matching
+    return list(chosen.values())
 
 
 def _choices(found: Sequence[_Found]) -> str:

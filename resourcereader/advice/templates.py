@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from resourcereader.documents.typed.complaints import Inside, closest
+from resourcereader.documents.typed.complaints import FieldError, Inside, closest
 from resourcereader.documents.typed.reader import in_range
 from resourcereader.documents.typed.values import as_integer
 from resourcereader.model.errors import InputError
 
 Path = tuple[str | int, ...]
 
-# Each multiplies the pods of the templates below it: of Kubernetes' kinds, Ray, Kubeflow and Kueue.
-_COUNTS = ("replicas", "parallelism", "numOfHosts", "count")
+# Like `replicas`, each multiplies the pods of the templates below: of a Job, Ray, Kubeflow, Kueue and Spark.
+_COUNTS = ("parallelism", "numOfHosts", "count", "instances")
 _NOT_WANTED = ("status", "metadata")
 
 
@@ -47,11 +47,13 @@ class Template:
     @property
     def pods_wanted(self) -> int:
         if self.is_one_a_node:
-            raise InputError("a DaemonSet has no number of replicas; leave it out with --workload")
+            raise InputError("a DaemonSet has no number of replicas, so --whole cannot place it")
         wanted = 1
-        for depth, holder in enumerate(self.ancestors):
+        # An operator's kind may have its count and its containers side by side.
+        holders = self.ancestors if self.path[-2:] == ("template", "spec") else (*self.ancestors, self.spec)
+        for depth, (holder, key) in enumerate(zip(holders, (*self.path, ""), strict=False)):
             with Inside(*self.path[:depth]):
-                wanted *= _factor(holder, self.path[depth]) if isinstance(holder, dict) else 1
+                wanted *= _factor(holder, key) if isinstance(holder, dict) else 1
         return wanted
 
     @property
@@ -64,7 +66,9 @@ def _factor(holder: Mapping[str, Any], next_key: str | int) -> int:
         with Inside(key):
             return default if holder.get(key) is None else in_range(as_integer(holder[key]), 0, None)
 
-    factor = 1
+    if "replicas" not in holder and (slip := closest("replicas", list(map(str, holder))[:100], cutoff=0.85)):
+        raise FieldError(Inside(slip).path, "unknown key; did you mean 'replicas'?")
+    factor = max(number("replicas"), number("minReplicas", 0))
     for key in _COUNTS:
         factor *= number(key)
     if next_key == "workerTemplate":

@@ -20,7 +20,12 @@ from resourcereader_clients.commands.views.output import print_data, print_rich
 @click.argument("pod_file")
 @source_options
 @cluster_id_option
-@click.option("--workload", metavar="[KIND/]NAME", help="Which one, if the file holds several.")
+@click.option(
+    "--workload",
+    metavar="[KIND/]NAME",
+    multiple=True,
+    help="Which one, if the file holds several. Repeatable.",
+)
 @click.option("--template", metavar="NAME|PATH", help="Which pod template, if a workload has several.")
 @click.option("--whole", is_flag=True, help="Say whether all replicas of all templates fit at once.")
 @click.option("--as-written", is_flag=True, help="For a peer: not as Liqo and the webhook would change it.")
@@ -29,7 +34,7 @@ def fit(
     *,
     pod_file: str,
     cluster_id: str,
-    workload: str | None,
+    workload: tuple[str, ...],
     template: str | None,
     whole: bool,
     as_written: bool,

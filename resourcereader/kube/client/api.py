@@ -125,6 +125,8 @@ def _connection_failure(error: Exception, access: Access) -> Exception:
         return ConnectionLostError(
             f"cannot reach the API server at {access.url}: {os_reason(error.os_error)}"
         )
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return ConnectionLostError(f"the proxy answered {error.status} when asked for {access.url}")
     what = "timed out" if isinstance(error, TimeoutError) else "broke"
     return ConnectionLostError(f"the connection to the API server at {access.url} {what}")
 

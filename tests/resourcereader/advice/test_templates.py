@@ -157,3 +157,37 @@ def test_a_numeric_toleration_compares_the_taints_value(tmp_path, operator, valu
         "p", {"cpu": "2"}, on=None, tolerations=[{"key": "grade", "operator": operator, "value": value}]
     )
     assert json.loads(fit(snapshot, picky, flags=["--policy", policy]).stdout)["replicas"] == replicas
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"replicas": 20, **template("1")["spec"]},
+        {"groups": [{"replicas": 1, "minReplicas": 20, "template": template("1")}]},
+        {"executor": {"instances": 20, "template": template("1")}},
+    ],
+)
+def test_other_ways_to_write_the_number_of_pods(spec):
+    assert [part.wanted for part in parts_of_json(whole_json(workload("Custom", **spec)))] == [20]
+
+
+def test_a_misspelt_count_is_refused_and_what_has_no_template_is_named(caplog):
+    with pytest.raises(InputError, match=r"spec\.replica: unknown key"):
+        whole_json(workload("Deployment", replica=20, template=template("1")))
+    spark = workload("SparkApplication") | {"apiVersion": "sparkoperator.k8s.io/v1beta2"}
+    whole_json(yaml.safe_dump_all([REDIS, spark, workload("Service") | {"apiVersion": "v1"}]))
+    assert [each.getMessage().split()[0] for each in caplog.records] == ["'SparkApplication/w'"]
+
+
+def test_every_choice_that_an_error_lists_can_be_chosen():
+    twins = [REDIS | {"metadata": {"name": "redis", "namespace": name}} for name in "ab"]
+    text = yaml.safe_dump_all([*twins, ray()])
+
+    def names(**choice):
+        return [part.name for part in parts_of_json(whole_json(text, **choice))]
+
+    with pytest.raises(InputError, match="'a/Deployment/redis', 'b/Deployment/redis'"):
+        workload_json(text)
+    assert len(names(name=["b/Deployment/redis", "tuning"])) == 3
+    assert len(names(name="redis")) == 2
+    assert len(names(template="RayCluster/tuning crunchers")) == 1
