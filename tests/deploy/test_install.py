@@ -339,6 +339,18 @@ def test_an_agent_may_delete_only_its_nodes_borrowers_and_count_up_only_its_own_
     assert [may("PATCH", f"{EVENTS}/{name}", {"count": 2}) for name in sources] == [True, False, False]
 
 
+def test_a_peers_borrower_keeps_its_mark_and_a_local_one_may_lose_it(cluster):
+    marked = {"koordinator.sh/qosClass": "BE"}
+    cluster.api.create(pod("theirs", labels=marked, origin="rome"), pod("ours", labels=marked))
+
+    def may_relabel(name, labels):
+        return cluster.api.send("PATCH", f"{PODS}/{name}?dryRun=All", {"metadata": {"labels": labels}}).ok
+
+    wait_for(lambda: not may_relabel("theirs", dict.fromkeys(marked)))
+    assert may_relabel("theirs", {"other": "label"})
+    assert may_relabel("ours", dict.fromkeys(marked))
+
+
 def test_a_server_may_only_lower_a_marked_nodes_batch_resources(cluster):
     lent = {"cpu": "8", BATCH_CPU: "5k", "kubernetes.io/batch-memory": "4Gi"}
     cluster.api.create(node("a", lent, labels={AGENT_LABEL: "true"}), node("unmarked", lent))

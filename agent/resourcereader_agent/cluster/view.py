@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from resourcereader.model.changes import Change
+from resourcereader.model.liqo_labels import ORIGIN_LABELS
 from resourcereader_agent.config.flags import Flags
 from resourcereader_agent.config.last_good import LastGoodSources
 from resourcereader_agent.config.settings import Settings
@@ -40,6 +42,9 @@ class NodeView:
             listener()
 
     def apply_pods(self, changes: Sequence[Change[AgentPod]]) -> None:
+        changes = [
+            (old and self.pods.get(old.uid, old), new and self._still_borrowing(new)) for old, new in changes
+        ]
         for old, new in changes:
             if new is not None:
                 self.pods[new.uid] = new
@@ -47,6 +52,16 @@ class NodeView:
                 del self.pods[old.uid]
         for listener in self.on_pods:
             listener(changes)
+
+    def _still_borrowing(self, pod: AgentPod) -> AgentPod:
+        """The operator may relabel a pod of their own. A peer may not make its pod an owner."""
+        was = self.pods.get(pod.uid)
+        is_peers = was and (was.dropped_its_mark or any(label in was.labels for label in ORIGIN_LABELS))
+        return (
+            replace(pod, dropped_its_mark=True)
+            if was and is_peers and was.is_borrower and not pod.is_borrower
+            else pod
+        )
 
     def note_synced(self) -> None:
         if not self.synced:

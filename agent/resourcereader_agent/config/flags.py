@@ -1,6 +1,6 @@
 """The agent's flags that bear on its settings, under Koordinator's and Volcano's names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from resourcereader.documents.typed.complaints import suggestion
@@ -85,6 +85,12 @@ class Flags:
         for name in (entry.strip().removeprefix("-") for entry in self.supported_features.split(",")):
             if name not in ("", "*", *known):
                 raise InputError(f"{quoted(name)} is unknown{suggestion(name, known)}")
+
+    def safeguards_off(self) -> Iterator[str]:
+        if not self.supports("Eviction"):
+            yield "--supported-features leaves out Eviction, so the watermarks evict nobody"
+        if not (self.supports("Resources") and self.qos.allows("BatchResource")):
+            yield "Resources or BatchResource is switched off, so borrowers get no limits"
 
     def supports(self, feature: str) -> bool:
         """Volcano's rule: the first `Name` or `-Name` decides, and otherwise `*` admits."""

@@ -112,6 +112,8 @@ class Agent:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        for loss in self._options.flags.safeguards_off():
+            log.warning("%s, though the node may still lend", loss)
         if self._options.flags.stand_down and (folder := self._options.host.state_dir):
             with suppress(OSError):
                 history_file.remove(folder)

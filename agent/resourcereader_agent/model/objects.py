@@ -12,6 +12,7 @@ from resourcereader.kube.codec.json_objects import fill
 from resourcereader.kube.objects.nodes_and_pods import node_record
 from resourcereader.kube.objects.pod_requests import effective_request, nanos_of
 from resourcereader.model.changes import object_key
+from resourcereader.model.quantity import MAX_INT64
 from resourcereader.model.reports import AGENT_LABEL
 from resourcereader.model.resources import (
     CPU,
@@ -29,6 +30,8 @@ CONFIG_KEY = "colocation-config"
 
 _BULKY_ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration"
 _DEFAULT_GRACE_SECONDS = 30
+# Past this, the API server's sum overflows, and the deletion's timestamp can be any time at all.
+_LONGEST_GRACE_SECONDS = MAX_INT64 // 10**9
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -82,6 +85,8 @@ class AgentPod:
     phase: str = ""
     resizing: bool = False
     has_running_container: bool = False
+    dropped_its_mark: bool = False
+    """It is a peer's, and was a borrower when it was first seen."""
 
     @property
     def key(self) -> str:
@@ -130,11 +135,7 @@ def agent_node(raw: bytes) -> AgentNode:
 def agent_pod(raw: bytes) -> AgentPod:
     item = msgspec.json.decode(raw)
     pod = fill(Pod(), item)
-    spec, status, deleted_by = (
-        item.get("spec", {}),
-        item.get("status", {}),
-        item["metadata"].get("deletionTimestamp"),
-    )
+    spec, status = item.get("spec", {}), item.get("status", {})
     containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
     conditions = {each.get("type") for each in status.get("conditions", ()) if each.get("status") == "True"}
     ended = {each["name"] for each in containers if "terminated" in each.get("state", {})}
@@ -150,7 +151,7 @@ def agent_pod(raw: bytes) -> AgentPod:
         ready="Ready" in conditions,
         container_ids={each["name"]: each["containerID"] for each in containers if each.get("containerID")},
         grace_seconds=spec.get("terminationGracePeriodSeconds", _DEFAULT_GRACE_SECONDS),
-        deleted_by=datetime.fromisoformat(deleted_by).timestamp() if deleted_by else None,
+        deleted_by=_end_of_grace(item["metadata"]),
         containers=(
             *(
                 _container(each, ended, runs_first=each.restartPolicy != "Always")
@@ -162,6 +163,14 @@ def agent_pod(raw: bytes) -> AgentPod:
         resizing="PodResizeInProgress" in conditions or status.get("resize") == "InProgress",
         has_running_container=any("running" in each.get("state", {}) for each in containers),
     )
+
+
+def _end_of_grace(metadata: Mapping[str, Any]) -> float | None:
+    if not (written := metadata.get("deletionTimestamp")):
+        return None
+    if (metadata.get("deletionGracePeriodSeconds") or 0) > _LONGEST_GRACE_SECONDS:
+        return _LONGEST_GRACE_SECONDS
+    return datetime.fromisoformat(written).timestamp()
 
 
 def _container(container: Container, ended: set[str], *, runs_first: bool) -> AgentContainer:

@@ -41,6 +41,7 @@ def role_of(pod: "AgentPod") -> Role:
     level = _QOS_LEVELS.get(pod.annotations.get("volcano.sh/qos-level", ""), 0)
     label = pod.labels.get("koordinator.sh/qosClass", "")
     is_borrower = level < 0 or label == "BE" or not pod.requests.keys().isdisjoint(BATCH_OVERLAPS)
+    is_borrower |= pod.dropped_its_mark
     labelled = "BE" if is_borrower else label if label in _CLASSES else ""
     effective = labelled or BY_KUBERNETES_CLASS.get(pod.qos_class, "LS")
     implied = _PRIORITIES["koord-batch" if effective == "BE" else "koord-prod"]

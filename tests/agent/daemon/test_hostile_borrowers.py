@@ -239,3 +239,25 @@ async def test_kinds_cgroup_root_is_found_with_no_flag(tmp_path, group):
         on.bench.view.apply_pods([(None, seen(running_pod("job", batch(100, 64))))])
         await rounds(6)
         assert (on.read(group, "memory.max"), on.evicted) == (str(64 << 20), ["job"])
+
+
+@pytest.mark.parametrize(("labels", "evicted"), [({"offloading.liqo.io/origin": "rome"}, ["job"]), ({}, [])])
+@on_paused_clock
+async def test_a_peers_borrower_cannot_become_an_owner_by_dropping_its_mark(tmp_path, labels, evicted):
+    async with file_node(tmp_path, labels=OPT_IN) as on:
+        on.start(marked := running_pod("job", labels=labels | BE), gib=1)
+        await rounds(2)
+        on.bench.view.apply_pods([(seen(marked), seen(running_pod("job", labels=labels)))])
+        on.bench.host.loads[folder_of(marked)] = (0, 70 * GIB)
+        await rounds(6)
+        assert on.evicted == evicted
+
+
+@on_paused_clock
+async def test_a_grace_period_whose_end_overflows_is_cut(tmp_path):
+    async with file_node(tmp_path, labels=OPT_IN) as on:
+        job = running_pod("job", batch(100, 64))
+        job["metadata"] |= {"deletionTimestamp": "1759-04-29T00:00:00Z", "deletionGracePeriodSeconds": 10**10}
+        on.start(job, gib=70)
+        await rounds(6)
+        assert on.evicted == ["job"]

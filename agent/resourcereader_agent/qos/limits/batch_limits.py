@@ -28,6 +28,8 @@ _EXTENDED_SPEC = "node.koordinator.sh/extended-resource-spec"
 _STARTING_SECONDS = 0.25
 # No borrower may have more of the node's memory, whatever limit it states or leaves out.
 _CEILING_PERCENT = 60
+# The kernel's MAX_BW.
+_MAX_QUOTA = (1 << 44) - 1
 
 
 class _Batch(Record, frozen=True, rename={"cpu": BATCH_CPU, "memory": BATCH_MEMORY}):
@@ -101,7 +103,9 @@ class BatchLimits(BuiltIn):
             yield Update(owner, SHARES, folder, shares_for(allowed.cpu_request), reason)
         if allowed.cpu_limit is not None:
             ratio = self._context.settings.cpu_normalization
-            quota = max(math.ceil(allowed.cpu_limit * QUOTA_PER_MILLICORE / ratio), MIN_QUOTA)
+            quota = min(
+                max(math.ceil(allowed.cpu_limit * QUOTA_PER_MILLICORE / ratio), MIN_QUOTA), _MAX_QUOTA
+            )
             # Cgroup v1 refuses a quota above the group's, which is then the tighter limit anyway.
             if pod.qos_class != "BestEffort" or self._group_quota is None or quota <= self._group_quota:
                 yield Update(owner, QUOTA, folder, quota, f"its batch CPU limit is {allowed.cpu_limit}m")
