@@ -91,7 +91,8 @@ def test_the_whole_loop(lab):
     install_liqo_crds(api)
     pools = [{"name": "firm"}, {"name": "spare", "capacity": "idle"}]
     values = {"sliceController": {"enabled": True, "replicas": 1}, "policy": {"pools": pools}}
-    lab.helm.install(IMAGE_VALUES | values, "--wait")
+    # The control plane shares the node's cores, and a forecast would remember its bursts for the whole test.
+    lab.helm.install(IMAGE_VALUES | values | {"agent": {"loanHorizon": ""}}, "--wait")
     until(lambda: api.send("GET", f"/apis/slo.koordinator.sh/v1alpha1/nodeslos/{NODE_NAME}").ok)
     check_the_image_and_the_agents_reach(lab)
 
