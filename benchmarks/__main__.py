@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import admission, agent, cluster, load, loans, policy, qos, scale, slo, webhook
+from benchmarks import admission, agent, cluster, every_key, load, loans, policy, qos, scale, slo, webhook
 
 BENCHMARKS = {
     "cluster": cluster.run,
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "admission": admission.run,
     "webhook": webhook.run,
     "scale": scale.run,
+    "every-key": every_key.run,
 }
 
 

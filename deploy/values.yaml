@@ -80,6 +80,7 @@ sliceController:
   enabled: false               # it needs Liqo 1.x
   replicas: 2
   className: exact
+  shrinkGrants: false          # cut a grant that the offer no longer covers, down to what is in use
   guardStatus: true            # an admission policy keeps consumers from writing a slice's status
   liqoNamespace: liqo          # whose service accounts may still write it
   tlsSecretName: ""            # an operator's client certificate, if the server requires one
@@ -91,7 +92,7 @@ sliceController:
   tolerations: []
 
 webhook:
-  # It keeps peers' pods in their pools, and makes borrowers. Unset, it is on if the policy has an idle pool.
+  # It keeps peers' pods in their pools, and makes borrowers. Unset, it is on if the policy has an idle pool or `enforce`.
   enabled: null
   replicas: 2
   # Without cert-manager, Helm makes a certificate for ten years and keeps it across upgrades.

@@ -21,6 +21,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} is out of touch with the API server's {{ $labels.resource }}"
+      - alert: ResourceReaderPeerOveruse
+        # A loan comes and goes, and pods take time to end after a window has closed.
+        expr: max by (peer, pool, resource) (resourcereader_peer_overuse) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.peer }} holds more {{ $labels.resource }} than the policy gives it"
       - alert: ResourceReaderLapsedAgent
         expr: max(resourcereader_agents{state="silent"}) > 0
         for: 5m

@@ -209,14 +209,26 @@ readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeout
 {{- "" }} both.all(one, one.all(key, key in {{ last . }} || both.all(other, key in other && other[key] == one[key]))))
 {{- end }}
 
-{{/* Not empty if the webhook is on. Unless a value says, it is on when the policy has an idle pool. */}}
+{{/* Not empty if the webhook is on. Unless a value says, it is on when the policy needs it. */}}
 {{- define "resourcereader.hasWebhook" }}
 {{- $chosen := (.Values.webhook | default dict).enabled }}
 {{- if kindIs "bool" $chosen }}
 {{- if $chosen }}true{{ end }}
 {{- else }}
-{{- include "resourcereader.hasIdlePool" . }}
+{{- include "resourcereader.hasIdlePool" . }}{{ include "resourcereader.enforces" . }}
 {{- end }}
+{{- end }}
+
+{{- define "resourcereader.enforces" }}
+{{- range append (.Values.policy.pools | default list) .Values.policy }}
+{{- if has (lower (toString .enforce)) (list "true" "yes" "on") }}true{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* The right to read the record of reclaimed peers. Takes the root and the account. */}}
+{{- define "resourcereader.reclaimsGrant" }}
+{{- $rules := `- {apiGroups: [""], resources: [configmaps], resourceNames: [resourcereader-reclaims], verbs: [list, watch]}` }}
+{{- include "resourcereader.grant" (list (first .) (last .) "-reclaims" "kube-system" $rules) }}
 {{- end }}
 
 {{- define "resourcereader.hasIdlePool" }}

@@ -11,6 +11,7 @@
 {{- end }}
 {{- include "resourcereader.account" (list . "server") }}
 {{- include "resourcereader.grant" (list . "resourcereader-server" "" "" (include "resourcereader.serverRules" .)) }}
+{{- include "resourcereader.reclaimsGrant" (list . "resourcereader-server") }}
 {{- include "resourcereader.deployment" $self }}
       containers:
         - {{ include "resourcereader.container" $self | indent 10 | trim }}

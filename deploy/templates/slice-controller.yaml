@@ -10,12 +10,16 @@
 {{- include "resourcereader.account" (list . "slice-controller") }}
 {{- include "resourcereader.grant" (list . $account "" "" (include "resourcereader.sliceRules" .)) }}
 {{- include "resourcereader.grant" (list . $account "" .Release.Namespace (include "resourcereader.sliceOwnRules" (print $account "-" $values.className))) }}
+{{- include "resourcereader.reclaimsGrant" (list . $account) }}
 {{- include "resourcereader.deployment" $self }}
       containers:
         - {{ include "resourcereader.container" $self | indent 10 | trim }}
           args:
             - slice-controller
             - --class-name={{ $values.className }}
+            {{- if $values.shrinkGrants }}
+            - --shrink-grants
+            {{- end }}
             - --policy=/etc/resourcereader/policy/policy.yaml
             {{- if $dials }}
             {{- include "resourcereader.dialArgs" (list . $values "resourcereader") | nindent 12 }}

@@ -70,7 +70,7 @@ webhooks:
   - name: {{ first . }}.resourcereader.io
     clientConfig: {{ toJson $client }}
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     namespaceSelector: {matchExpressions: {{ append (index . 2) $spared | toJson }}}
     objectSelector: {matchExpressions: {{ last . | toJson }}}
     {{- if eq $job "status" }}

@@ -5,6 +5,7 @@
 {{- include "resourcereader.account" (list . "webhook") }}
 {{- include "resourcereader.grant" (list . $name "" "" (include "resourcereader.webhookRules" .)) }}
 {{- include "resourcereader.grant" (list . $name "" .Release.Namespace (include "resourcereader.webhookRecordRules" .)) }}
+{{- include "resourcereader.reclaimsGrant" (list . $name) }}
 {{- include "resourcereader.deployment" $self }}
       # While it is down, peers' pods are refused.
       priorityClassName: {{ dig "priorityClassName" "system-cluster-critical" $values | quote }}
@@ -53,6 +54,9 @@ preemptionPolicy: Never
 {{- define "resourcereader.webhookRules" }}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 - {apiGroups: [authentication.liqo.io], resources: [resourceslices], verbs: [list, watch]}
+{{- if include "resourcereader.enforces" . }}
+- {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
+{{- end }}
 {{- end }}
 
 {{- define "resourcereader.webhookRecordRules" }}

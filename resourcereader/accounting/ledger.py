@@ -7,12 +7,13 @@ because they are integers, and a node's part in them is worked out afresh and re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from resourcereader.accounting.node_account import NOTHING, Contribution, Member, NodeAccount
+from resourcereader.accounting.node_account import NOTHING, Contribution, Member, NodeAccount, Unusable
 from resourcereader.accounting.node_rules import contribution
 from resourcereader.accounting.node_table import NodeTable
 from resourcereader.accounting.pool_matcher import NodePool, PoolMatcher
+from resourcereader.accounting.pool_size import PoolSize
 from resourcereader.model.changes import Change
-from resourcereader.model.records import NodeRecord, PodRecord
+from resourcereader.model.records import RECLAIMED_LABEL, NodeRecord, PodRecord
 from resourcereader.model.resources import Amounts, add_into
 from resourcereader.model.selectors import tolerates
 
@@ -28,6 +29,7 @@ class Totals:
     """How many nodes name each resource, usable or not."""
     members: dict[str, Member] = field(default_factory=dict)
     kept_table: NodeTable | None = None
+    size: PoolSize = field(default_factory=PoolSize)
 
     def table(self) -> NodeTable:
         if self.kept_table is None:
@@ -59,7 +61,7 @@ class Ledger:
     def regroup(self, pools: Sequence[NodePool], prepared: PoolMatcher | None = None) -> None:
         self.matcher = prepared or PoolMatcher(pools)
         self.pools = tuple(pools)
-        self.totals = tuple(Totals() for _ in pools)
+        self.totals = tuple(Totals(size=PoolSize(pool.spare_nodes)) for pool in pools)
         self._members: dict[str, tuple[Member, ...]] = {}
         self.apply_nodes([(None, account.node) for account in self._accounts.values() if account.node])
 
@@ -107,8 +109,10 @@ class Ledger:
         if node is None:
             self.matcher.forget(name)
         names_before = {index: set(self.totals[index].named) for index in (*before, *pools)}
+        sizes_before = list(map(_part_in_size, before.values()))
         for index, member in before.items():
             totals = self.totals[index]
+            totals.size.add(member, -1)
             add_into(totals.named, member.names, -1)
             if index not in pools:
                 self._count(member, NOTHING, moved)
@@ -120,6 +124,10 @@ class Ledger:
             self._members[name] = members = tuple(joined)
             for member in members:
                 member.is_contested = sum(each.tolerated for each in members) > 1
+                self.totals[member.pool].size.add(member, 1)
+        if sizes_before != list(map(_part_in_size, self._members.get(name, ()))):
+            moved.everyone = True
+            moved.pools.update(names_before)
         for index, names in names_before.items():
             if self.totals[index].named.keys() != names:
                 moved.everyone = True
@@ -132,6 +140,10 @@ class Ledger:
         member = totals.members[node.key]
         member.node, member.is_shared = node, is_shared
         member.tolerated = tolerates(pool.tolerations, node.taints)
+        is_leaving = pool.skips_leaving and node.is_leaving
+        member.left_out = (
+            Unusable.RECLAIMED if RECLAIMED_LABEL in node.labels else Unusable.LEAVING if is_leaving else None
+        )
         add_into(totals.named, member.names)
         return member
 
@@ -164,3 +176,7 @@ class Ledger:
                 totals.own[peer] = own
             moved.peers.add(peer)
             moved.pools.add(pool)
+
+
+def _part_in_size(member: Member) -> object:
+    return member.is_standing and (member.pool, member.size, member.left_out, member.is_contested)

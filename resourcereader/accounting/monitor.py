@@ -20,6 +20,8 @@ from resourcereader.model.offers import (
 from resourcereader.model.records import NodeRecord, PodRecord
 from resourcereader.model.resources import CPU, MEMORY, PODS, Amounts, add_into, quantities_of
 
+ByPool = Mapping[PoolKey, Amounts]
+
 STILL_READING = "the cluster's nodes and pods have not been read yet"
 # With no node to name them, these still have to reach the peer as 0.
 _ALWAYS_NAMED = (CPU, MEMORY, PODS)
@@ -28,9 +30,9 @@ _ALWAYS_NAMED = (CPU, MEMORY, PODS)
 class _PoolView:
     """One pool between two changes. A peer gets the same object each time, so work on it can be kept."""
 
-    def __init__(self, pool: NodePool, totals: Totals) -> None:
+    def __init__(self, pool: NodePool, totals: Totals, waiting: Amounts) -> None:
         self._pool = pool
-        self._stock = Stock(dict(totals.free), dict(totals.own))
+        self._stock = Stock(dict(totals.free), dict(totals.own), totals.size.now(), waiting)
         self._named = dict.fromkeys(totals.named or _ALWAYS_NAMED, 0)
         self._seen: dict[str, Pool] = {}
 
@@ -59,6 +61,7 @@ class LocalMonitor:
         self._notify = Notifiers()
         self.reports = LiveReports(lambda changes: self._announce(self._ledger.apply_nodes(changes)))
         self.unknown_because: str | None = STILL_READING
+        self._asked: ByPool = {}
 
     async def read(self, cluster_id: str) -> Offer:
         if self.unknown_because is not None:
@@ -110,8 +113,24 @@ class LocalMonitor:
 
     def _view(self, index: int) -> _PoolView:
         if index not in self._views:
-            self._views[index] = _PoolView(self._ledger.pools[index], self._ledger.totals[index])
+            pool = self._ledger.pools[index]
+            waiting = self._asked.get(pool.key, {}) if pool.minds_waiting else {}
+            self._views[index] = _PoolView(pool, self._ledger.totals[index], waiting)
         return self._views[index]
+
+    def nodes_for_waiting(self) -> dict[PoolKey, list[NodeRecord]]:
+        return {
+            pool.key: [member.node for member in totals.members.values() if member.is_standing]
+            for pool, totals in zip(self.pools, self._ledger.totals, strict=True)
+            if pool.minds_waiting
+        }
+
+    def set_waiting(self, asked: ByPool) -> None:
+        before, self._asked = self._asked, asked
+        moved = {
+            at for at, pool in enumerate(self.pools) if before.get(pool.key, {}) != asked.get(pool.key, {})
+        }
+        self._announce(Movement(everyone=bool(moved), pools=moved))
 
     def _announce(self, moved: Movement) -> None:
         for index in moved.pools:

@@ -10,12 +10,18 @@ from resourcereader.model.resources import BATCH_OVERLAPS, Amounts, add_into, as
 
 
 class Unusable(StrEnum):
-    """Why the scheduler would place nothing more on a node."""
+    """Why nothing of a node is offered."""
 
     NOT_READY = "not ready"
     CORDONED = "cordoned"
     TAINTED = "tainted"
+    RECLAIMED = "reclaimed"
+    LEAVING = "marked for scale-down"
     NO_POD_SLOT = "no pod slot"
+
+
+LEFT_OUT = (Unusable.RECLAIMED, Unusable.LEAVING)
+"""Owners can still use such a node."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,13 +89,14 @@ class Member:
     """Whether the pool tolerates the node's taints."""
     is_contested: bool = False
     """Whether two pools can both use the node, and so split its slots and devices."""
+    left_out: Unusable | None = None
     counted: Contribution = NOTHING
     """What the pool's totals include for this node."""
 
     def copy(self) -> "Member":
         held, by_peer, borrowed = self.account.books
         account = NodeAccount(self.node, dict(held), dict(by_peer), dict(borrowed))
-        kind = (self.is_idle, self.is_shared, self.tolerated, self.is_contested)
+        kind = (self.is_idle, self.is_shared, self.tolerated, self.is_contested, self.left_out)
         return Member(self.node, account, self.pool, *kind, self.counted)
 
     def as_listed(self, amounts: Amounts) -> Amounts:
@@ -97,7 +104,18 @@ class Member:
         return as_plain(amounts) if self.is_idle else without_batch(amounts) if self.is_shared else amounts
 
     @property
+    def is_standing(self) -> bool:
+        """Whether it is part of the pool's size. That it is full or left out changes nothing."""
+        return self.node.ready and not self.node.cordoned and self.tolerated
+
+    @property
+    def size(self) -> Amounts:
+        """The node's own allocatable, in an idle pool too."""
+        return (
+            without_batch(self.node.allocatable) if self.is_idle or self.is_shared else self.node.allocatable
+        )
+
+    @property
     def names(self) -> Amounts:
         """1 for each resource that the node adds to the pool's list."""
-        allocatable = self.node.allocatable
-        return dict.fromkeys(without_batch(allocatable) if self.is_idle or self.is_shared else allocatable, 1)
+        return dict.fromkeys(self.size, 1)

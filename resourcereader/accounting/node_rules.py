@@ -33,6 +33,8 @@ def _why_unusable(member: Member) -> Unusable | None:
         return Unusable.CORDONED
     if not member.tolerated:
         return Unusable.TAINTED
+    if member.left_out:
+        return member.left_out
     if member.account.held.get(PODS, 0) >= node.allocatable.get(PODS, 0):
         return Unusable.NO_POD_SLOT
     return None

@@ -20,6 +20,11 @@ class NodePool:
     tolerations: tuple[Toleration, ...] = ()
     is_idle: bool = False
     """It has what agents lend. A firm pool has what the scheduler has not given out."""
+    spare_nodes: int = 0
+    """How many of its largest nodes the pool must be able to lose."""
+    skips_leaving: bool = False
+    minds_waiting: bool = False
+    """Whether owners' waiting pods are counted for it."""
 
     @property
     def key(self) -> PoolKey:

@@ -3,8 +3,10 @@
 from resourcereader.accounting.monitor import LocalMonitor
 from resourcereader.accounting.node_account import NodeAccount, accounts_of
 from resourcereader.accounting.snapshot_file import Snapshot, read_snapshot
-from resourcereader.concurrency.tasks import in_thread
+from resourcereader.accounting.waiting import Waiting
+from resourcereader.concurrency.tasks import in_thread, running
 from resourcereader.documents.watched_file import WatchedFile
+from resourcereader.kube.objects.unbound_pods import UnboundPod
 from resourcereader.model.changes import Change, bring_up_to
 from resourcereader.model.errors import InputError
 from resourcereader.model.records import NodeRecord
@@ -16,11 +18,14 @@ class SnapshotFeed:
     def __init__(self, monitor: LocalMonitor, path: str) -> None:
         self.file = WatchedFile(path, read_snapshot)
         self._monitor = monitor
+        self.waiting = Waiting(monitor)
         self._nodes: dict[str, NodeRecord] = {}
+        self._unbound: dict[str, UnboundPod] = {}
 
     async def run(self) -> None:
-        await self._apply(await self.file.load())
-        await self.file.follow(self._apply)
+        async with running(self.waiting.run()):
+            await self._apply(await self.file.load())
+            await self.file.follow(self._apply)
 
     async def _apply(self, snapshot: Snapshot) -> None:
         if self._nodes and not snapshot.nodes:
@@ -34,4 +39,8 @@ class SnapshotFeed:
         # With no pause between them, so that no read sees a mixture.
         self._monitor.replace_pods(accounts)
         self._monitor.apply_nodes(changes)
+        self.waiting.apply_nodes(changes)
+        self.waiting.apply_pods(bring_up_to(self._unbound, snapshot.unbound.values()))
+        if self._monitor.unknown_because:
+            await self.waiting.settled()
         self._monitor.set_unknown(None)

@@ -15,6 +15,7 @@ from resourcereader.documents.typed.values import as_list, as_mapping, as_text
 from resourcereader.kube.codec.json_objects import fill
 from resourcereader.kube.objects.nodes_and_pods import node_record, pod_record
 from resourcereader.kube.objects.slips import LISTS, Slip, slips_in
+from resourcereader.kube.objects.unbound_pods import UnboundPod, unbound_pod
 from resourcereader.model.errors import InputError
 from resourcereader.model.records import NodeRecord, PodRecord
 from resourcereader.model.text import quoted
@@ -34,6 +35,7 @@ _TRAILER = "\nCluster info dumped to standard output"
 class Snapshot:
     nodes: dict[str, NodeRecord] = field(default_factory=dict)
     pods: dict[str, PodRecord] = field(default_factory=dict)
+    unbound: dict[str, UnboundPod] = field(default_factory=dict)
 
 
 class _Item(NamedTuple):
@@ -41,6 +43,7 @@ class _Item(NamedTuple):
 
     record: NodeRecord | PodRecord | None
     slips: tuple[Slip, ...]
+    unbound: UnboundPod | None = None
 
 
 def read_snapshot(path: str) -> Snapshot:
@@ -113,13 +116,18 @@ def _item_of(fields: Mapping[str, object], written_kind: object) -> _Item:
         if not (kind := as_text(written_kind)):
             raise InputError("is missing; the file was cut short, or does not hold Kubernetes objects")
     record: NodeRecord | PodRecord | None = None
+    unbound = None
     # Other groups have kinds called Node too.
     if fields.get("apiVersion") in ("v1", None):
         if kind == "Node":
             record = node_record(_named(fill(Node(), fields)))
         elif kind == "Pod":
-            record = pod_record(_named(fill(Pod(), fields)))
-    return _Item(record, slips_in(fields, kind))
+            record = pod_record(_named(pod := fill(Pod(), fields)))
+            if not record.node and not pod.spec.nodeName:
+                # What offers do not depend on may be malformed in a file that has always been read.
+                with suppress(AttributeError, TypeError, InputError):
+                    unbound = unbound_pod(fields)
+    return _Item(record, slips_in(fields, kind), unbound)
 
 
 def _named(message: _Object) -> _Object:
@@ -163,13 +171,16 @@ class _Reading:
                         )
 
     def _keep(self, item: _Item, path: str) -> None:
-        record, slips = item
+        record, slips, unbound = item
         if isinstance(record, NodeRecord):
             earlier: object = self.snapshot.nodes.get(record.key)
             self.snapshot.nodes[record.key] = record
         elif record:
             earlier = self.snapshot.pods.get(record.key)
             self.snapshot.pods[record.key] = record
+            self.snapshot.unbound.pop(record.key, None)
+            if unbound and unbound.wish:
+                self.snapshot.unbound[record.key] = unbound
         # What kubectl printed has a UID, and is there twice because two files were joined.
         if record and earlier and not record.uid:
             slips += (

@@ -53,7 +53,7 @@ class Advisor:
         )
 
     def _nodes_for(self, demands: Sequence[Demand]) -> Nodes:
-        totals, labels = self._monitor.totals(), set().union(*(each.label_keys for each in demands))
+        totals, labels = self._monitor.totals(), set().union(*(each.placement.label_keys for each in demands))
         firm = {name for each in demands for name in each.request}
         idle = {name for each in demands for name in each.request_as_borrower}
         return {

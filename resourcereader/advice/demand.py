@@ -7,19 +7,16 @@ from functools import lru_cache, partial
 from typing import Any
 
 from resourcereader.accounting.pool_matcher import NodePool
-from resourcereader.advice.pod_spec import PodSpec, Term
 from resourcereader.advice.templates import Template, templates_in
 from resourcereader.documents.typed.complaints import FieldError, Inside, closest
 from resourcereader.documents.typed.reader import read
 from resourcereader.documents.typed.values import MAX_NAME_LENGTH
-from resourcereader.kube.codec.json_objects import fill
-from resourcereader.kube.objects.pod_requests import effective_request
+from resourcereader.kube.objects.pod_spec import Placement, PodSpec
+from resourcereader.kube.objects.unbound_pods import request_of
 from resourcereader.model.errors import InputError
 from resourcereader.model.resources import Amounts
-from resourcereader.model.selectors import Requirement, Toleration
 from resourcereader.peer_pods.conversion import as_borrower
 from resourcereader.peer_pods.delivery import delivered, dropped
-from resourcereader.wire.kubernetes_pb2 import Pod
 
 MAX_REQUESTED_RESOURCES = 64
 _MAX_SPELLING_CHECKS = 50
@@ -40,25 +37,20 @@ _UNCONSTRAINED_VOLUMES = {
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Demand:
     request: Amounts
-    selector: Term
-    affinity: tuple[Term, ...] | None
-    """One of them must hold. None if the pod has no required node affinity."""
-    tolerations: tuple[Toleration, ...]
+    placement: Placement
     not_evaluated: tuple[str, ...]
     request_as_borrower: Amounts
     through_liqo: bool = False
     """Then the webhook puts each pool's tolerations in the place of its own."""
     dropped: tuple[str, ...] = ()
 
-    @property
-    def label_keys(self) -> set[str]:
-        return {each.key for term in (self.selector, *(self.affinity or ())) for each in term.labels}
-
     def in_pool(self, pool: NodePool) -> "Demand":
         return replace(
             self,
             request=self.request_as_borrower if pool.is_idle else self.request,
-            tolerations=pool.tolerations if self.through_liqo else self.tolerations,
+            placement=self.placement._replace(tolerations=pool.tolerations)
+            if self.through_liqo
+            else self.placement,
         )
 
 
@@ -82,29 +74,16 @@ def demand_from(template: Template, *, through_liqo: bool = False) -> Demand:
         return replace(arrived, through_liqo=True, dropped=dropped(written, kept))
 
 
-def _request_of(spec: object) -> Amounts:
-    pod = Pod()
-    fill(pod.spec, spec)
-    return effective_request(pod)
-
-
 def _demand(written: Any, template: Template) -> Demand:
     spec = read(PodSpec, written, on_unknown=partial(_refuse_near_miss, Counter()))
-    request = _request_of(written)
+    request = request_of(written)
     if len(request) > MAX_REQUESTED_RESOURCES:
         raise InputError(f"asks for more than {MAX_REQUESTED_RESOURCES} kinds of resource")
-    pinned = (Requirement("metadata.name", "In", frozenset([spec.node_name])),) if spec.node_name else ()
-    attraction = spec.affinity.node_affinity.required
     return Demand(
         request=request,
-        selector=Term(spec.node_selector, pinned),
-        # To the scheduler, an empty term matches no node.
-        affinity=tuple(term for term in attraction.node_selector_terms if term != Term())
-        if attraction
-        else None,
-        tolerations=spec.tolerations,
+        placement=spec.placement,
         not_evaluated=tuple(_not_evaluated(spec, template)),
-        request_as_borrower=_request_of(written | as_borrower(written)),
+        request_as_borrower=request_of(written | as_borrower(written)),
     )
 
 

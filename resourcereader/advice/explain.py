@@ -18,6 +18,7 @@ from resourcereader.model.resources import (
     quantities_of,
     unit_nanos,
 )
+from resourcereader.policy.arithmetic import Steps
 from resourcereader.policy.sharing import Sharing
 from resourcereader.policy.steps import Entry, Step
 
@@ -60,32 +61,34 @@ def explain(
 ) -> Explanation:
     """Without `sums`, the pools have only their nodes."""
     pools = []
-    for pool in unscaled.pools:
+    figures = (
+        each(unscaled.pools, cluster_id) for each in (sharing.all_steps, sharing.scale_all, sharing.overuse)
+    )
+    for pool, steps, scaled, overuse in zip(unscaled.pools, *figures, strict=True):
         explained = PoolExplanation(name=pool.name, prefix=pool.prefix, lines={}, offer={})
         if sums is not None:
-            explained = _explain_pool(
-                pool, None if pool.upstream else sums.get(pool.key), sharing, cluster_id
+            lines = _lines_of_pool(
+                pool, steps, None if pool.upstream else sums.get(pool.key), sharing, cluster_id
+            )
+            explained = replace(
+                explained, is_idle=pool.is_idle, lines=lines, offer=scaled.resources, overuse=overuse
             )
         pools.append(explained if pool.upstream else replace(explained, nodes=details.get(pool.key, ())))
     return Explanation(tuple(pools), tuple(map(str, unscaled.gaps)))
 
 
-def _explain_pool(pool: Pool, sums: NodeSums | None, sharing: Sharing, cluster_id: str) -> PoolExplanation:
+def _lines_of_pool(
+    pool: Pool, by_resource: Mapping[str, Steps], sums: NodeSums | None, sharing: Sharing, cluster_id: str
+) -> dict[str, tuple[Line, ...]]:
     lines = {}
-    for resource, steps in sharing.steps(pool, cluster_id).items():
+    for resource, steps in by_resource.items():
         origin = (Step.UPSTREAM if pool.upstream else Step.FIXED, pool.upstream, steps.available)
         entries = sums.entries(resource) if sums else [origin]
         entries += sharing.entries(pool, cluster_id, resource, steps)
         if sums and pool.is_idle and resource in (CPU, MEMORY):
             entries[0] = (Step.LENT, *entries[0][1:])
         lines[resource] = _lines(resource, entries)
-    return PoolExplanation(
-        name=pool.name,
-        prefix=pool.prefix,
-        is_idle=pool.is_idle,
-        lines=lines,
-        offer=sharing.scale(pool, cluster_id).resources,
-    )
+    return lines
 
 
 def _lines_of_node(member: Member) -> Iterator[tuple[Step, str, Amounts, int]]:

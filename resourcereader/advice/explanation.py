@@ -1,7 +1,7 @@
 """The answer of `explain`, as plain values."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from resourcereader.model.quantity import Quantity
 
@@ -35,6 +35,8 @@ class PoolExplanation:
     offer: Mapping[str, Quantity]
     nodes: tuple[NodeDetail, ...] = ()
     is_idle: bool = False
+    overuse: Mapping[str, Quantity] = field(default_factory=dict)
+    """What the peer's pods hold beyond its entitlement."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,9 @@ from resourcereader.wire.advice_pb2 import ExplainReply, FitReply, FitWholeReply
 def explanation_to_wire(explanation: Explanation) -> ExplainReply:
     reply = ExplainReply(unknown=explanation.unknown, more_after=explanation.more_after)
     for pool in explanation.pools:
-        message = reply.pools.add(name=pool.name, prefix=pool.prefix, is_idle=pool.is_idle)
+        message = reply.pools.add(
+            name=pool.name, prefix=pool.prefix, is_idle=pool.is_idle, overuse=_texts(pool.overuse)
+        )
         for name, lines in pool.lines.items():
             resource = message.resources.add(name=name, offer=str(pool.offer[name]))
             for line in lines:
@@ -38,6 +40,7 @@ def _pool_explanation(pool: ExplainReply.Pool) -> PoolExplanation:
         name=pool.name,
         prefix=pool.prefix,
         is_idle=pool.is_idle,
+        overuse=_quantities(pool.overuse),
         lines={
             resource.name: tuple(
                 Line(line.step, line.subject, Quantity.parse(line.amount)) for line in resource.lines

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from datetime import datetime
 from functools import reduce, wraps
 from inspect import signature
 from typing import Any
@@ -35,8 +36,8 @@ class Parsed(click.ParamType[object]):
 
 def _parse_seconds(text: str) -> float:
     try:
-        seconds = float(text.removesuffix("s"))
-    except ValueError:
+        seconds = parse_duration(text) if re.search("[mh]", text) else float(text.removesuffix("s"))
+    except (ValueError, InputError):
         seconds = math.nan
     if not 0 <= seconds <= 10**8:
         raise InputError(f"{quoted(text)} is not a number of seconds")
@@ -52,6 +53,18 @@ def parse_duration(text: str) -> float:
     if not re.fullmatch(rf"0|({part})+", written := text.strip().lower()):
         raise InputError(f"{quoted(text)} is not a duration; write it like 30m, 6h or 7d")
     return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(part, written))
+
+
+def _parse_time(text: str) -> float:
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+        if moment.tzinfo and 1970 < moment.year < 9999:
+            return moment.timestamp()
+    except ValueError:
+        pass
+    raise InputError(
+        f"{quoted(text)} is not a time with its zone, like 2026-03-02T09:00:00+01:00 or 2026-03-02T08:00Z"
+    )
 
 
 def _not_empty(text: str) -> str:
@@ -79,6 +92,7 @@ OBJECT_NAME = Parsed("name", _object_name)
 FILE = Parsed("file", _not_empty)
 NAME = Parsed("name", _not_empty)
 ADDRESS = Parsed("host:port", Address.parse)
+TIME = Parsed("time", _parse_time)
 SECONDS = Parsed("seconds", _parse_seconds)
 
 

@@ -10,6 +10,8 @@ PEER_LABEL = "liqo.io/remote-cluster-id"
 """On a namespace, where only the provider can write it."""
 TENANT_LABEL = "liqo.io/tenant-namespace"
 CREATOR_LABEL = "liqo.io/creator-user"
+TICKET_ANNOTATION = "resourcereader.io/admitted"
+"""Under `enforce`: the pool that the webhook counted the pod in, a slash, and a random id."""
 CAPACITY_LABEL, IDLE, ALLOWED = "resourcereader.io/capacity", "idle", "allowed"
 
 

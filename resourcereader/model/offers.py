@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from resourcereader.model.errors import InputError
 from resourcereader.model.quantity import Quantity
@@ -27,6 +27,19 @@ def pool_label(name: str, prefix: str) -> str:
     return name or (f"{prefix}-*" if prefix else "(default)")
 
 
+class Size(NamedTuple):
+    """The allocatable of a pool's nodes."""
+
+    standing: Amounts = {}
+    """Of those that are ready, not cordoned, and tolerated."""
+    offered: Amounts = {}
+    """Without those that are left out."""
+    not_shared: Amounts = {}
+    """Without those, too, that a firm pool has counted."""
+    spare: Amounts = {}
+    """Of the largest, which `reserveNodes` keeps back."""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Stock:
     """A pool of nodes as all peers share it, which is what dividing it takes."""
@@ -34,6 +47,9 @@ class Stock:
     free: Amounts
     own: Mapping[str, Amounts]
     """By peer."""
+    size: Size = field(default_factory=Size)
+    waiting: Amounts = field(default_factory=dict)
+    """What owners' unschedulable pods ask of it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

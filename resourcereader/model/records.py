@@ -8,6 +8,9 @@ import msgspec
 
 from resourcereader.model.resources import Amounts
 
+RECLAIMED_LABEL = "resourcereader.io/reclaimed"
+"""On a node, with any value: nothing of it is offered or lent."""
+
 
 class Taint(NamedTuple):
     key: str
@@ -27,6 +30,8 @@ class NodeRecord:
     taints: tuple[Taint, ...]
     """Only those that keep pods off: NoSchedule and NoExecute."""
     virtual: bool
+    is_leaving: bool = False
+    """An autoscaler means to remove it."""
 
 
 class PodRecord(msgspec.Struct, frozen=True, gc=False):

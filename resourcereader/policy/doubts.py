@@ -13,7 +13,8 @@ from resourcereader.model.resources import (
     STANDARD_RESOURCES,
 )
 from resourcereader.model.text import quoted
-from resourcereader.policy.model import EVEN_WEIGHT, Policy
+from resourcereader.policy.model import EVEN_WEIGHT, PeerPolicy, Policy
+from resourcereader.policy.no_effect import limits_without_effect
 
 _NODE_NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
 
@@ -21,6 +22,7 @@ _NODE_NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
 def doubts_about(policy: Policy) -> Iterator[str]:
     yield from _about_pools(policy)
     yield from _about_names("resources", policy.resources)
+    yield from limits_without_effect(policy)
     if policy.lists_all_peers and not policy.peers:
         yield "peers: none is listed, so nobody is offered anything"
     if any(pool.is_idle for pool in policy.pools):
@@ -35,14 +37,20 @@ def doubts_about(policy: Policy) -> Iterator[str]:
     for index, peer in enumerate(policy.peers):
         if peer.weight != EVEN_WEIGHT and not policy.divide:
             yield f"peers[{index}].weight: has no effect without divide"
-        yield from _about_names(f"peers[{index}].max", peer.max)
+        for key, names in _lists_of(peer).items():
+            yield from _about_names(f"peers[{index}].{key}", names)
         for handle in sorted(set(peer.pools or ()) - handles):
             yield f"peers[{index}].pools: {quoted(handle)} is not in this file, so an upstream must offer it"
 
 
+def _lists_of(peer: PeerPolicy) -> dict[str, Iterable[str]]:
+    return {"max": peer.max, "min": peer.min, "totalMax": peer.total_max, "resources": peer.resources}
+
+
 def _about_batch_terms(policy: Policy) -> Iterator[str]:
     lists: dict[str, Iterable[str]] = {"resources": policy.resources.keys()}
-    lists |= {f"peers[{index}].max": peer.max.keys() for index, peer in enumerate(policy.peers)}
+    for index, peer in enumerate(policy.peers):
+        lists |= {f"peers[{index}].{key}": names for key, names in _lists_of(peer).items()}
     for field, names in lists.items():
         for name in sorted(BATCH_OVERLAPS.keys() & names):
             yield f"{field}: {name} does not limit an idle pool, which offers it as {BATCH_OVERLAPS[name]}"

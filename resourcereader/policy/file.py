@@ -15,6 +15,7 @@ from resourcereader.model.offers import pool_label
 from resourcereader.model.text import quoted
 from resourcereader.net.tls import Tls
 from resourcereader.policy.model import Policy, PoolPolicy
+from resourcereader.policy.wrapping import unwrapped
 
 MAX_POLICY_MIB = 1
 # A key with no value may be a file that is half saved.
@@ -26,10 +27,12 @@ def read_policy(path: str) -> Policy:
         documents = parse_documents(read_text(path, max_mib=MAX_POLICY_MIB))
         if not documents:
             raise InputError("is empty, which may mean half saved; write `share: 100` to share everything")
-        policy = read(Policy, _joined(documents), _DIALECT)
-        _refuse_repeats("pools", [_identities(pool) for pool in policy.pools])
-        _refuse_unknown_pools(policy)
-        _refuse_repeats("peers", [{f"the id {quoted(peer.id)}"} for peer in policy.peers])
+        place, written = unwrapped(documents)
+        with Inside(*place):
+            policy = read(Policy, _joined(written), _DIALECT)
+            _refuse_repeats("pools", [_identities(pool) for pool in policy.pools])
+            _refuse_unknown_pools(policy)
+            _refuse_repeats("peers", [{f"the id {quoted(peer.id)}"} for peer in policy.peers])
     return replace(policy, pools=tuple(_anchored(pool, Path(path).parent) for pool in policy.pools))
 
 

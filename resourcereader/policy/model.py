@@ -6,10 +6,11 @@ give it a line of `explain` in `steps.py`.
 
 from fractions import Fraction
 from itertools import product
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from resourcereader.accounting.pool_matcher import NodePool
 from resourcereader.documents.typed.complaints import FieldError
@@ -17,10 +18,12 @@ from resourcereader.documents.typed.records import StrictRecord
 from resourcereader.documents.typed.selectors import LabelSelector, Tolerations
 from resourcereader.model.errors import InputError
 from resourcereader.model.offers import PoolKey, pool_key
+from resourcereader.policy.schedule import Schedules, open_share
 from resourcereader.policy.values import (
     MAX_RESOURCES,
     ClusterId,
     HostPort,
+    Limits,
     PoolName,
     Quantities,
     ResourceName,
@@ -32,10 +35,18 @@ from resourcereader.policy.values import (
 MAX_POOLS = 256
 MAX_LISTED_PEERS = 1024
 EVEN_WEIGHT = 1000
+_SWITCHES = ("reserve_for_pending", "skip_scale_down_candidates", "enforce")
+_Part = TypeVar("_Part", bound=StrictRecord)
 
 
 def _about(description: str) -> Meta:
     return Meta(description=description)
+
+
+_FOR_PENDING = _about("Keep back what owners' unschedulable pods request.")
+_SKIP_CANDIDATES = _about("Leave out the nodes that an autoscaler means to remove.")
+_ENFORCE = _about("The webhook refuses a peer's pod that would exceed its offer or grant.")
+_OF_NODES = ("nodeSelector", "tolerations", "reserveNodes", "reserveForPending", "skipScaleDownCandidates")
 
 
 class PoolPolicy(StrictRecord, frozen=True):
@@ -47,7 +58,12 @@ class PoolPolicy(StrictRecord, frozen=True):
         Literal["firm", "idle"], _about("What the scheduler has not given out, or what agents lend.")
     ] = "firm"
     share: Share | None = None
-    reserve: Annotated[Quantities, _about("Kept back before the share is taken.")] = {}
+    schedules: Schedules = ()
+    reserve: Annotated[Limits, _about("Kept back before the share is taken.")] = {}
+    reserve_nodes: Annotated[int, Meta(ge=0, le=5000, description="Keep room to lose so many nodes.")] = 0
+    reserve_for_pending: Annotated[bool | None, _FOR_PENDING] = None
+    skip_scale_down_candidates: Annotated[bool | None, _SKIP_CANDIDATES] = None
+    enforce: Annotated[bool | None, _ENFORCE] = None
     node_selector: LabelSelector = LabelSelector()
     tolerations: Tolerations = ()
     fixed: Annotated[Quantities | None, _about("Offered whatever nodes exist.")] = None
@@ -57,7 +73,7 @@ class PoolPolicy(StrictRecord, frozen=True):
     exclusive_keys = (
         ("name", "prefix"),
         ("fixed", "upstream"),
-        *product(("fixed", "upstream"), ("nodeSelector", "tolerations")),
+        *product(("fixed", "upstream"), _OF_NODES),
     )
 
     def __post_init__(self) -> None:
@@ -95,6 +111,9 @@ class PoolPolicy(StrictRecord, frozen=True):
             selector=self.node_selector.requirements,
             tolerations=self.tolerations,
             is_idle=self.is_idle,
+            spare_nodes=self.reserve_nodes,
+            skips_leaving=bool(self.skip_scale_down_candidates),
+            minds_waiting=bool(self.reserve_for_pending),
         )
 
     @property
@@ -107,29 +126,39 @@ class PoolPolicy(StrictRecord, frozen=True):
         return {handle for handle in (self.name, self.prefix, self.upstream) if handle} or {""}
 
 
+class ResourcePolicy(StrictRecord, frozen=True):
+    share: Share | None = None
+
+
+_ByResource = Annotated[dict[ResourceName, ResourcePolicy], Meta(max_length=MAX_RESOURCES)]
+
+
 class PeerPolicy(StrictRecord, frozen=True):
     id: Annotated[ClusterId, _about("The peer's cluster id.")]
     share: Share | None = None
+    schedules: Schedules = ()
+    resources: Annotated[_ByResource, _about("Shares for single resources, which beat the top level's.")] = {}
     weight: Annotated[Weight, _about("Its part under divide.")] = EVEN_WEIGHT
     """In thousandths."""
     pools: (
         Annotated[tuple[str, ...], Meta(max_length=MAX_POOLS, description="The pools that it may use.")]
         | None
     ) = None
-    max: Annotated[Quantities, _about("The most that it is offered in each pool.")] = {}
-
-
-class ResourcePolicy(StrictRecord, frozen=True):
-    share: Share | None = None
+    min: Annotated[Limits, _about("Under divide, the least part that it gets in each pool.")] = {}
+    max: Annotated[Limits, _about("The most that it is offered in each pool.")] = {}
+    total_max: Annotated[Limits, _about("The most that it is offered in all pools together.")] = {}
 
 
 class Policy(StrictRecord, frozen=True):
     share: Share = Fraction(1)
     resources: Annotated[
-        dict[ResourceName, ResourcePolicy],
-        Meta(max_length=MAX_RESOURCES),
+        _ByResource,
         _about("Shares for single resources, which beat all others but a peer's or a pool's 0."),
     ] = {}
+    schedules: Schedules = ()
+    reserve_for_pending: Annotated[bool, _FOR_PENDING] = False
+    skip_scale_down_candidates: Annotated[bool, _SKIP_CANDIDATES] = False
+    enforce: Annotated[bool, _ENFORCE] = False
     divide: Annotated[bool, _about("Split each pool among the listed peers by weight.")] = False
     unknown_peers: Annotated[Literal["allow", "deny"], _about("Whether unlisted peers get offers.")] = "allow"
     omit_closed_pools: Annotated[
@@ -151,7 +180,33 @@ class Policy(StrictRecord, frozen=True):
 
     @property
     def pools_in_force(self) -> tuple[PoolPolicy, ...]:
-        return self.pools or (PoolPolicy(),)
+        """With the top level's switches, where a pool does not set its own."""
+        pools = self.pools or (PoolPolicy(),)
+        if not (is_on := [name for name in _SWITCHES if getattr(self, name)]):
+            return pools
+        return tuple(
+            replace(pool, **{name: True for name in is_on if getattr(pool, name) is None}) for pool in pools
+        )
+
+    def shares_at(self, time: float) -> list[Fraction | None]:
+        """Those of the open windows: the top level's, each pool's, and each peer's."""
+        lists = (
+            self.schedules,
+            *(pool.schedules for pool in self.pools),
+            *(peer.schedules for peer in self.peers),
+        )
+        return [open_share(windows, time) for windows in lists]
+
+    def at(self, time: float) -> "Policy":
+        """With the shares of that moment."""
+        shares = iter(self.shares_at(time))
+
+        def scheduled(part: _Part) -> _Part:
+            return part if (share := next(shares)) is None else replace(part, share=share)
+
+        return replace(
+            scheduled(self), pools=tuple(map(scheduled, self.pools)), peers=tuple(map(scheduled, self.peers))
+        )
 
     @property
     def node_pools(self) -> list[NodePool]:

@@ -24,12 +24,17 @@ class Step(StrEnum):
     OTHER_POOL = "other_pool"
     OWN = "own"
     RESERVE = "reserve"
+    RESERVE_NODES = "reserve_nodes"
+    RESERVE_FOR_PENDING = "reserve_for_pending"
     SHARE = "share"
+    SCHEDULE = "schedule"
     DIVIDE = "divide"
+    MIN = "min"
     OWN_FLOOR = "own_floor"
     CAP = "cap"
     EXCLUDED = "excluded"
     ROUNDING = "rounding"
+    TOTAL_MAX = "total_max"
     IDLE_FLOOR = "idle_floor"
 
 
@@ -45,7 +50,12 @@ WORDING: Mapping[str, str] = {
     Step.OVERCOMMITTED: "held beyond what nodes have",
     Step.OTHER_POOL: "left to the nodes' other pool",
     Step.OWN: "own pods of {}",
+    Step.RESERVE_NODES: "room to lose the largest nodes",
+    Step.RESERVE_FOR_PENDING: "kept for owners' waiting pods",
     Step.SHARE: "share of {}",
+    Step.SCHEDULE: "scheduled share of {}",
+    Step.MIN: "moved by peers' min",
+    Step.TOTAL_MAX: "peer's totalMax",
     Step.DIVIDE: "divided among peers",
     Step.OWN_FLOOR: "raised to cover own pods",
     Step.CAP: "peer's max",
@@ -58,11 +68,12 @@ Entry = tuple[Step, str, int]
 """A step, its subject, and the billionths that it adds."""
 
 
-def policy_entries(steps: Steps, share: Fraction) -> list[Entry]:
+def policy_entries(steps: Steps, share: Fraction, *, is_scheduled: bool) -> list[Entry]:
     """One for each rule of `apply_terms`."""
-    rules = (Step.RESERVE, Step.SHARE, Step.DIVIDE, Step.OWN_FLOOR, Step.CAP, Step.ROUNDING, Step.IDLE_FLOOR)
+    sharing, other = (Step.SCHEDULE, Step.SHARE) if is_scheduled else (Step.SHARE, Step.SCHEDULE)
+    rules = [step for step in Step if step in POLICY_STEPS and step not in (other, Step.EXCLUDED)]
     percent = share * 100
-    subjects = {Step.SHARE: f"{Decimal(percent.numerator) / percent.denominator:f}%"}
+    subjects = {sharing: f"{Decimal(percent.numerator) / percent.denominator:f}%"}
     return [
         (rule, subjects.get(rule, ""), after - before)
         for rule, (before, after) in zip(rules, pairwise(steps), strict=True)

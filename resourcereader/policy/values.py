@@ -3,17 +3,18 @@
 import re
 from fractions import Fraction
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
 from resourcereader.documents.typed.complaints import closest
-from resourcereader.documents.typed.records import Amount, Name, StrictRecord, converted
+from resourcereader.documents.typed.records import AMOUNT_PATTERN, Amount, Name, StrictRecord, converted
 from resourcereader.documents.typed.values import as_name
 from resourcereader.model.errors import InputError
 from resourcereader.model.offers import MAX_CLUSTER_ID_BYTES, check_cluster_id
-from resourcereader.model.resources import STANDARD_RESOURCES
+from resourcereader.model.quantity import Quantity
+from resourcereader.model.resources import STANDARD_RESOURCES, parse_amount
 from resourcereader.model.text import quoted
 from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
@@ -49,6 +50,14 @@ def _resource_name(name: str) -> str:
     return name
 
 
+def _limit(text: str) -> Quantity | Fraction:
+    return parse_share(text) if text.strip().endswith("%") else parse_amount(text)
+
+
+def nanos_of_limit(limit: Quantity | Fraction, whole: int) -> int:
+    return limit.nanos if isinstance(limit, Quantity) else whole * limit.numerator // limit.denominator
+
+
 class _TlsFiles(StrictRecord, frozen=True):
     ca: Name | None = None
     cert: Name | None = None
@@ -76,6 +85,19 @@ Weight = Annotated[
 ]
 ResourceName = Annotated[str, converted(str, _resource_name)]
 Quantities = Annotated[dict[ResourceName, Amount], Meta(max_length=MAX_RESOURCES)]
+Limit = Annotated[
+    Any,
+    converted(
+        str,
+        _limit,
+        description='An amount, or a percentage of allocatable such as "25%".',
+        type=["number", "string"],
+        minimum=0,
+        pattern=rf"{AMOUNT_PATTERN}|^ *(100(\.0*)?|[0-9]{{1,2}}(\.[0-9]*)?|\.[0-9]+) *% *$",
+    ),
+]
+"""A `Quantity`, or a `Fraction` of a pool's size."""
+Limits = Annotated[dict[ResourceName, Limit], Meta(max_length=MAX_RESOURCES)]
 PoolName = Annotated[str, converted(str, lambda text: text and as_name(text))]
 ClusterId = Annotated[str, converted(Name, check_cluster_id, maxLength=MAX_CLUSTER_ID_BYTES)]
 HostPort = Annotated[

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n resourcereader/wire/advice.proto\x12\x0eresourcereader\"[\n\x0e\x45xplainRequest\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12\r\n\x05nodes\x18\x02 \x01(\x08\x12\x11\n\tmax_nodes\x18\x03 \x01(\r\x12\x13\n\x0bnodes_after\x18\x04 \x01(\t\"\x91\x06\n\x0c\x45xplainReply\x12\x30\n\x05pools\x18\x01 \x03(\x0b\x32!.resourcereader.ExplainReply.Pool\x12\x0f\n\x07unknown\x18\x02 \x03(\t\x12\x12\n\nmore_after\x18\x03 \x01(\t\x1a\x35\n\x04Line\x12\x0c\n\x04step\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\t\x1aY\n\x08Resource\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x30\n\x05lines\x18\x02 \x03(\x0b\x32!.resourcereader.ExplainReply.Line\x12\r\n\x05offer\x18\x03 \x01(\t\x1a\xf3\x02\n\x04Node\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08unusable\x18\x02 \x01(\t\x12G\n\x0b\x61llocatable\x18\x03 \x03(\x0b\x32\x32.resourcereader.ExplainReply.Node.AllocatableEntry\x12\x39\n\x04held\x18\x04 \x03(\x0b\x32+.resourcereader.ExplainReply.Node.HeldEntry\x12\x39\n\x04\x66ree\x18\x05 \x03(\x0b\x32+.resourcereader.ExplainReply.Node.FreeEntry\x1a\x32\n\x10\x41llocatableEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a+\n\tHeldEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a+\n\tFreeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\xa1\x01\n\x04Pool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06prefix\x18\x02 \x01(\t\x12\x38\n\tresources\x18\x03 \x03(\x0b\x32%.resourcereader.ExplainReply.Resource\x12\x30\n\x05nodes\x18\x04 \x03(\x0b\x32!.resourcereader.ExplainReply.Node\x12\x0f\n\x07is_idle\x18\x05 \x01(\x08\"F\n\nFitRequest\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12\x10\n\x08workload\x18\x02 \x01(\t\x12\x12\n\nas_written\x18\x03 \x01(\x08\"\xaa\x04\n\x08\x46itReply\x12\x10\n\x08replicas\x18\x01 \x01(\x04\x12\x13\n\x0bupper_bound\x18\x02 \x01(\x08\x12,\n\x05pools\x18\x03 \x03(\x0b\x32\x1d.resourcereader.FitReply.Pool\x12\x36\n\x07request\x18\x04 \x03(\x0b\x32%.resourcereader.FitReply.RequestEntry\x12\x15\n\rnot_evaluated\x18\x05 \x03(\t\x12\x0f\n\x07unknown\x18\x06 \x03(\t\x12\x0f\n\x07\x64ropped\x18\x07 \x03(\t\x1a\x82\x01\n\x04Room\x12\x10\n\x08replicas\x18\x01 \x01(\x04\x12\x39\n\x06limits\x18\x02 \x03(\x0b\x32).resourcereader.FitReply.Room.LimitsEntry\x1a-\n\x0bLimitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a\xa2\x01\n\x04Pool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06prefix\x18\x02 \x01(\t\x12\x10\n\x08replicas\x18\x03 \x01(\x04\x12\x13\n\x0bupper_bound\x18\x04 \x01(\x08\x12\x12\n\nlimited_by\x18\x05 \x03(\t\x12\x14\n\x0cwithin_offer\x18\x06 \x01(\x04\x12+\n\x04room\x18\x07 \x01(\x0b\x32\x1d.resourcereader.FitReply.Room\x1a.\n\x0cRequestEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xbd\x01\n\rFitWholeReply\x12\x11\n\x04\x66its\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x31\n\x05parts\x18\x02 \x03(\x0b\x32\".resourcereader.FitWholeReply.Part\x1a]\n\x04Part\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06wanted\x18\x02 \x01(\x04\x12\x0e\n\x06placed\x18\x03 \x01(\x04\x12\'\n\x05\x61lone\x18\x04 \x01(\x0b\x32\x18.resourcereader.FitReplyB\x07\n\x05_fitsb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n resourcereader/wire/advice.proto\x12\x0eresourcereader\"[\n\x0e\x45xplainRequest\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12\r\n\x05nodes\x18\x02 \x01(\x08\x12\x11\n\tmax_nodes\x18\x03 \x01(\r\x12\x13\n\x0bnodes_after\x18\x04 \x01(\t\"\x82\x07\n\x0c\x45xplainReply\x12\x30\n\x05pools\x18\x01 \x03(\x0b\x32!.resourcereader.ExplainReply.Pool\x12\x0f\n\x07unknown\x18\x02 \x03(\t\x12\x12\n\nmore_after\x18\x03 \x01(\t\x1a\x35\n\x04Line\x12\x0c\n\x04step\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\t\x1aY\n\x08Resource\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x30\n\x05lines\x18\x02 \x03(\x0b\x32!.resourcereader.ExplainReply.Line\x12\r\n\x05offer\x18\x03 \x01(\t\x1a\xf3\x02\n\x04Node\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08unusable\x18\x02 \x01(\t\x12G\n\x0b\x61llocatable\x18\x03 \x03(\x0b\x32\x32.resourcereader.ExplainReply.Node.AllocatableEntry\x12\x39\n\x04held\x18\x04 \x03(\x0b\x32+.resourcereader.ExplainReply.Node.HeldEntry\x12\x39\n\x04\x66ree\x18\x05 \x03(\x0b\x32+.resourcereader.ExplainReply.Node.FreeEntry\x1a\x32\n\x10\x41llocatableEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a+\n\tHeldEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a+\n\tFreeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x92\x02\n\x04Pool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06prefix\x18\x02 \x01(\t\x12\x38\n\tresources\x18\x03 \x03(\x0b\x32%.resourcereader.ExplainReply.Resource\x12\x30\n\x05nodes\x18\x04 \x03(\x0b\x32!.resourcereader.ExplainReply.Node\x12\x0f\n\x07is_idle\x18\x05 \x01(\x08\x12?\n\x07overuse\x18\x06 \x03(\x0b\x32..resourcereader.ExplainReply.Pool.OveruseEntry\x1a.\n\x0cOveruseEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"F\n\nFitRequest\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12\x10\n\x08workload\x18\x02 \x01(\t\x12\x12\n\nas_written\x18\x03 \x01(\x08\"\xaa\x04\n\x08\x46itReply\x12\x10\n\x08replicas\x18\x01 \x01(\x04\x12\x13\n\x0bupper_bound\x18\x02 \x01(\x08\x12,\n\x05pools\x18\x03 \x03(\x0b\x32\x1d.resourcereader.FitReply.Pool\x12\x36\n\x07request\x18\x04 \x03(\x0b\x32%.resourcereader.FitReply.RequestEntry\x12\x15\n\rnot_evaluated\x18\x05 \x03(\t\x12\x0f\n\x07unknown\x18\x06 \x03(\t\x12\x0f\n\x07\x64ropped\x18\x07 \x03(\t\x1a\x82\x01\n\x04Room\x12\x10\n\x08replicas\x18\x01 \x01(\x04\x12\x39\n\x06limits\x18\x02 \x03(\x0b\x32).resourcereader.FitReply.Room.LimitsEntry\x1a-\n\x0bLimitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a\xa2\x01\n\x04Pool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06prefix\x18\x02 \x01(\t\x12\x10\n\x08replicas\x18\x03 \x01(\x04\x12\x13\n\x0bupper_bound\x18\x04 \x01(\x08\x12\x12\n\nlimited_by\x18\x05 \x03(\t\x12\x14\n\x0cwithin_offer\x18\x06 \x01(\x04\x12+\n\x04room\x18\x07 \x01(\x0b\x32\x1d.resourcereader.FitReply.Room\x1a.\n\x0cRequestEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xbd\x01\n\rFitWholeReply\x12\x11\n\x04\x66its\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x31\n\x05parts\x18\x02 \x03(\x0b\x32\".resourcereader.FitWholeReply.Part\x1a]\n\x04Part\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06wanted\x18\x02 \x01(\x04\x12\x0e\n\x06placed\x18\x03 \x01(\x04\x12\'\n\x05\x61lone\x18\x04 \x01(\x0b\x32\x18.resourcereader.FitReplyB\x07\n\x05_fitsb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,6 +37,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXPLAINREPLY_NODE_HELDENTRY']._serialized_options = b'8\001'
   _globals['_EXPLAINREPLY_NODE_FREEENTRY']._loaded_options = None
   _globals['_EXPLAINREPLY_NODE_FREEENTRY']._serialized_options = b'8\001'
+  _globals['_EXPLAINREPLY_POOL_OVERUSEENTRY']._loaded_options = None
+  _globals['_EXPLAINREPLY_POOL_OVERUSEENTRY']._serialized_options = b'8\001'
   _globals['_FITREPLY_ROOM_LIMITSENTRY']._loaded_options = None
   _globals['_FITREPLY_ROOM_LIMITSENTRY']._serialized_options = b'8\001'
   _globals['_FITREPLY_REQUESTENTRY']._loaded_options = None
@@ -44,7 +46,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXPLAINREQUEST']._serialized_start=52
   _globals['_EXPLAINREQUEST']._serialized_end=143
   _globals['_EXPLAINREPLY']._serialized_start=146
-  _globals['_EXPLAINREPLY']._serialized_end=931
+  _globals['_EXPLAINREPLY']._serialized_end=1044
   _globals['_EXPLAINREPLY_LINE']._serialized_start=249
   _globals['_EXPLAINREPLY_LINE']._serialized_end=302
   _globals['_EXPLAINREPLY_RESOURCE']._serialized_start=304
@@ -58,21 +60,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXPLAINREPLY_NODE_FREEENTRY']._serialized_start=724
   _globals['_EXPLAINREPLY_NODE_FREEENTRY']._serialized_end=767
   _globals['_EXPLAINREPLY_POOL']._serialized_start=770
-  _globals['_EXPLAINREPLY_POOL']._serialized_end=931
-  _globals['_FITREQUEST']._serialized_start=933
-  _globals['_FITREQUEST']._serialized_end=1003
-  _globals['_FITREPLY']._serialized_start=1006
-  _globals['_FITREPLY']._serialized_end=1560
-  _globals['_FITREPLY_ROOM']._serialized_start=1217
-  _globals['_FITREPLY_ROOM']._serialized_end=1347
-  _globals['_FITREPLY_ROOM_LIMITSENTRY']._serialized_start=1302
-  _globals['_FITREPLY_ROOM_LIMITSENTRY']._serialized_end=1347
-  _globals['_FITREPLY_POOL']._serialized_start=1350
-  _globals['_FITREPLY_POOL']._serialized_end=1512
-  _globals['_FITREPLY_REQUESTENTRY']._serialized_start=1514
-  _globals['_FITREPLY_REQUESTENTRY']._serialized_end=1560
-  _globals['_FITWHOLEREPLY']._serialized_start=1563
-  _globals['_FITWHOLEREPLY']._serialized_end=1752
-  _globals['_FITWHOLEREPLY_PART']._serialized_start=1650
-  _globals['_FITWHOLEREPLY_PART']._serialized_end=1743
+  _globals['_EXPLAINREPLY_POOL']._serialized_end=1044
+  _globals['_EXPLAINREPLY_POOL_OVERUSEENTRY']._serialized_start=998
+  _globals['_EXPLAINREPLY_POOL_OVERUSEENTRY']._serialized_end=1044
+  _globals['_FITREQUEST']._serialized_start=1046
+  _globals['_FITREQUEST']._serialized_end=1116
+  _globals['_FITREPLY']._serialized_start=1119
+  _globals['_FITREPLY']._serialized_end=1673
+  _globals['_FITREPLY_ROOM']._serialized_start=1330
+  _globals['_FITREPLY_ROOM']._serialized_end=1460
+  _globals['_FITREPLY_ROOM_LIMITSENTRY']._serialized_start=1415
+  _globals['_FITREPLY_ROOM_LIMITSENTRY']._serialized_end=1460
+  _globals['_FITREPLY_POOL']._serialized_start=1463
+  _globals['_FITREPLY_POOL']._serialized_end=1625
+  _globals['_FITREPLY_REQUESTENTRY']._serialized_start=1627
+  _globals['_FITREPLY_REQUESTENTRY']._serialized_end=1673
+  _globals['_FITWHOLEREPLY']._serialized_start=1676
+  _globals['_FITWHOLEREPLY']._serialized_end=1865
+  _globals['_FITWHOLEREPLY_PART']._serialized_start=1763
+  _globals['_FITWHOLEREPLY_PART']._serialized_end=1856
 # @@protoc_insertion_point(module_scope)

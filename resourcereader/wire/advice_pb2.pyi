@@ -73,18 +73,27 @@ class ExplainReply(_message.Message):
         free: _containers.ScalarMap[str, str]
         def __init__(self, name: _Optional[str] = ..., unusable: _Optional[str] = ..., allocatable: _Optional[_Mapping[str, str]] = ..., held: _Optional[_Mapping[str, str]] = ..., free: _Optional[_Mapping[str, str]] = ...) -> None: ...
     class Pool(_message.Message):
-        __slots__ = ("name", "prefix", "resources", "nodes", "is_idle")
+        __slots__ = ("name", "prefix", "resources", "nodes", "is_idle", "overuse")
+        class OveruseEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: str
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
         NAME_FIELD_NUMBER: _ClassVar[int]
         PREFIX_FIELD_NUMBER: _ClassVar[int]
         RESOURCES_FIELD_NUMBER: _ClassVar[int]
         NODES_FIELD_NUMBER: _ClassVar[int]
         IS_IDLE_FIELD_NUMBER: _ClassVar[int]
+        OVERUSE_FIELD_NUMBER: _ClassVar[int]
         name: str
         prefix: str
         resources: _containers.RepeatedCompositeFieldContainer[ExplainReply.Resource]
         nodes: _containers.RepeatedCompositeFieldContainer[ExplainReply.Node]
         is_idle: bool
-        def __init__(self, name: _Optional[str] = ..., prefix: _Optional[str] = ..., resources: _Optional[_Iterable[_Union[ExplainReply.Resource, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[ExplainReply.Node, _Mapping]]] = ..., is_idle: _Optional[bool] = ...) -> None: ...
+        overuse: _containers.ScalarMap[str, str]
+        def __init__(self, name: _Optional[str] = ..., prefix: _Optional[str] = ..., resources: _Optional[_Iterable[_Union[ExplainReply.Resource, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[ExplainReply.Node, _Mapping]]] = ..., is_idle: _Optional[bool] = ..., overuse: _Optional[_Mapping[str, str]] = ...) -> None: ...
     POOLS_FIELD_NUMBER: _ClassVar[int]
     UNKNOWN_FIELD_NUMBER: _ClassVar[int]
     MORE_AFTER_FIELD_NUMBER: _ClassVar[int]

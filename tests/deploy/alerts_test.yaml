@@ -22,7 +22,14 @@ tests:
       - {series: 'resourcereader_agent_strategy_failures_total{instance="a", strategy="CPUBurst"}', values: 0 5x23}
       - {series: 'resourcereader_webhook_ready{instance="a"}', values: 1 1 stale}
       - {series: 'resourcereader_webhook_ready{instance="b"}', values: 1x10 0x12}
+      - {series: 'resourcereader_peer_overuse{instance="a", peer="rome", pool="p", resource="cpu"}', values: 2x40}
     alert_rule_test:
+      - {alertname: ResourceReaderPeerOveruse, eval_time: 20m}
+      - alertname: ResourceReaderPeerOveruse
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, peer: rome, pool: p, resource: cpu}
+            exp_annotations: {summary: rome holds more cpu than the policy gives it}
       - {alertname: ResourceReaderNoWebhook, eval_time: 10m}
       - alertname: ResourceReaderNoWebhook
         eval_time: 14m

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
+from resourcereader.model.records import RECLAIMED_LABEL
 from resourcereader.model.resources import BATCH_OVERLAPS, CPU, MEMORY
 from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.config.settings import RESOURCES, Settings
@@ -71,6 +72,8 @@ class ResourcesProbe:
 
     def _evaluate(self, config: Settings, owners: Usage | None, now: float) -> None:
         node, may_rise = self._view.node, now >= self._rise_at
+        if node and RECLAIMED_LABEL in node.labels:
+            node = None
         if owners:
             self._outlook.observe(owners)
         for resource, smoother in self._smoothers.items():

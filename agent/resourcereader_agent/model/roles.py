@@ -1,12 +1,12 @@
 """The one answer to what a pod is to the agent: borrower or owner, its class, and whether it may be evicted.
 
-Volcano and Koordinator mark pods in different ways. Nothing else reads those marks. A borrower is written by
-another organisation, so no mark or priority of its own exempts it from anything.
+Volcano and Koordinator mark pods in different ways. Nothing else here reads those marks. A borrower is
+written by another organisation, so no mark or priority of its own exempts it from anything.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from resourcereader.model.resources import BATCH_OVERLAPS
+from resourcereader.model import borrowers
 from resourcereader_agent.model.annotations import annotated
 from resourcereader_agent.model.eviction_rule import EvictionRule
 
@@ -38,10 +38,9 @@ class Role(NamedTuple):
 
 
 def role_of(pod: "AgentPod") -> Role:
-    level = _QOS_LEVELS.get(pod.annotations.get("volcano.sh/qos-level", ""), 0)
-    label = pod.labels.get("koordinator.sh/qosClass", "")
-    is_borrower = level < 0 or label == "BE" or not pod.requests.keys().isdisjoint(BATCH_OVERLAPS)
-    is_borrower |= pod.dropped_its_mark
+    level = _QOS_LEVELS.get(pod.annotations.get(borrowers.VOLCANO_LEVEL, ""), 0)
+    label = pod.labels.get(borrowers.KOORDINATOR_CLASS, "")
+    is_borrower = pod.dropped_its_mark or borrowers.is_borrower(pod.labels, pod.annotations, pod.requests)
     labelled = "BE" if is_borrower else label if label in _CLASSES else ""
     effective = labelled or BY_KUBERNETES_CLASS.get(pod.qos_class, "LS")
     implied = _PRIORITIES["koord-batch" if effective == "BE" else "koord-prod"]

@@ -19,7 +19,10 @@ from resourcereader.policy.model import Policy
 @click.option("--policy", "more_paths", type=FILE, multiple=True, help="The same as an argument.")
 @click.option("--schema", is_flag=True, help="Print the JSON Schema of policy files instead.")
 def check(paths: tuple[str, ...], more_paths: tuple[str, ...], schema: bool) -> None:
-    """Check policy files, as the server would on loading them."""
+    """Check policy files, as the server would on loading them.
+
+    A file may also be the chart's values, or the policy's ConfigMap.
+    """
     if schema == bool(paths + more_paths):
         raise click.UsageError("give either policy files or --schema")
     if schema:

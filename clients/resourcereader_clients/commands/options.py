@@ -6,6 +6,7 @@ from resourcereader.cli.options import (
     ADDRESS,
     FILE,
     SECONDS,
+    TIME,
     Options,
     Parsed,
     bundled,
@@ -32,6 +33,9 @@ cluster_id_option = click.option(
 output_option = click.option("-o", "--output", type=click.Choice(["table", "json", "yaml"]), default="table")
 timeout_option = click.option(
     "--timeout", type=SECONDS, default=5.0, help="How long to keep trying while a server cannot answer."
+)
+at_option = click.option(
+    "--at", type=TIME, help="Read the policy's schedules for this time, and not for now."
 )
 snapshot_option = click.option(
     "--snapshot", type=FILE, help="kubectl's output in place of a cluster; - is stdin."

@@ -47,6 +47,8 @@ class ChainSettings:
     share: Fraction | None = None
     max_staleness: float = DEFAULT_MAX_STALENESS
     list_only: bool = False
+    at: float | None = None
+    """The time for which schedules are read, if not the present."""
 
     @property
     def names_a_cluster(self) -> bool:
@@ -69,7 +71,12 @@ class Chain:
         if settings.snapshot:
             self.feed = SnapshotFeed(monitor, settings.snapshot)
         elif settings.names_a_cluster or self._with_flags(policy).node_pools:
-            self.feed = ClusterFeed(monitor, settings.cluster, max_staleness=settings.max_staleness)
+            self.feed = ClusterFeed(
+                monitor,
+                settings.cluster,
+                max_staleness=settings.max_staleness,
+                on_reclaims=self.reader.set_reclaimed,
+            )
         self.apply(policy)
 
     @property
@@ -79,6 +86,11 @@ class Chain:
     @property
     def informers(self) -> Sequence[Informer[Any]]:
         return self.feed.informers if isinstance(self.feed, ClusterFeed) else ()
+
+    @property
+    def holders(self) -> set[str]:
+        """The peers that have pods in some pool."""
+        return {peer for totals in self.monitor.totals().values() for peer in totals.own}
 
     async def reload(self, written: Policy) -> None:
         """Matches the nodes in a thread first, so that the change itself is one short step."""
@@ -100,9 +112,26 @@ class Chain:
                     "pools: has a pool of nodes, but no cluster is being read; restart to add one"
                 )
             self.pools.apply(policy, prepared)
-        self.reader.apply(policy)
+        self.reader.apply(policy, self._settings.at)
+        if self.feed:
+            self.feed.waiting.forget_nodes()
+        if isinstance(self.feed, ClusterFeed) and any(pool.minds_waiting for pool in policy.node_pools):
+            self.feed.watch_unbound_pods()
         for doubt in doubts_about(written):
-            log.warning("%s: %s", self._settings.policy, doubt)
+            log.warning("%s: %s", self._settings.policy or "policy", doubt)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """The reader fills in the background. A failure that retrying cannot mend is raised in the block."""
+        jobs = [self.pools.upstreams.run(), self.reader.follow_schedules()]
+        if isinstance(self.feed, ClusterFeed):
+            jobs.append(self.feed.run(list_only=self._settings.list_only))
+        elif self.feed:
+            jobs.append(self.feed.run())
+        if self.policy_file:
+            jobs.append(self.policy_file.follow(self.reload))
+        async with running(*jobs):
+            yield
 
     def _with_flags(self, policy: Policy) -> Policy:
         settings = self._settings
@@ -122,16 +151,9 @@ class Chain:
 
 
 @asynccontextmanager
-async def open_chain(settings: ChainSettings) -> AsyncIterator[Chain]:
-    """The reader fills in the background. A failure that retrying cannot mend is raised into the block."""
+async def open_chain(settings: ChainSettings, policy: Policy | None = None) -> AsyncIterator[Chain]:
+    """`policy` stands in for a file."""
     policy_file = WatchedFile(settings.policy, read_policy) if settings.policy else None
-    chain = Chain(settings, await policy_file.load() if policy_file else Policy(), policy_file)
-    jobs = [chain.pools.upstreams.run()]
-    if isinstance(chain.feed, ClusterFeed):
-        jobs.append(chain.feed.run(list_only=settings.list_only))
-    elif chain.feed:
-        jobs.append(chain.feed.run())
-    if policy_file:
-        jobs.append(policy_file.follow(chain.reload))
-    async with running(*jobs):
+    chain = Chain(settings, await policy_file.load() if policy_file else policy or Policy(), policy_file)
+    async with chain.running():
         yield chain

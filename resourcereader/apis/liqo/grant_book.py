@@ -72,14 +72,34 @@ class GrantBook:
 
     def available(self, peer: str, pool: PoolTerms, besides: Slice | None = None) -> Amounts:
         """The most that one more slice could hold, or with `besides` the most that this one could."""
-        others, mine = self.reserved_by_others(peer, pool), dict(self.granted_to(peer, pool))
+        others, mine = self.reserved_by_others(peer, pool), self._taken(peer, pool, besides)
+        most = {
+            name: min(units, pool.room.get(name, 0) - others.get(name, 0))
+            for name, units in pool.offer.items()
+        }
+        if total := dict(self.terms[peer].total_max):
+            for each in (each for each in self.terms[peer].pools if each is not pool):
+                taken = self._taken(peer, each, besides)
+                total = {
+                    name: units - max(taken.get(name, 0), each.used.get(name, 0))
+                    for name, units in total.items()
+                }
+        return {
+            name: max(0, min(units, total.get(name, units)) - mine.get(name, 0))
+            for name, units in most.items()
+        }
+
+    def in_use(self, held: Slice, pool: PoolTerms) -> Amounts:
+        """What its peer's pods hold beyond its other grants."""
+        add_into(used := dict(pool.used), self._taken(held.peer, pool, held), -1)
+        return used
+
+    def _taken(self, peer: str, pool: PoolTerms, besides: Slice | None) -> Amounts:
+        mine = dict(self.granted_to(peer, pool))
         if besides and besides.grant and self.pool_holding(besides) is pool:
             add_into(mine, besides.grant.amounts, -1)
         add_into(mine, self._foreign_use(peer, pool))
-        return {
-            name: max(0, min(offered, pool.room.get(name, 0) - others.get(name, 0)) - mine.get(name, 0))
-            for name, offered in pool.offer.items()
-        }
+        return mine
 
     def _foreign_use(self, peer: str, pool: PoolTerms) -> Amounts:
         """The most of the peer's pods here that may run on another class's grant, or a fixed pool's."""

@@ -1,7 +1,7 @@
 """A peer's offer in each pool, in the form that granting needs."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from resourcereader.apis.liqo.objects import name_tag
 from resourcereader.model.liqo_labels import CAPACITY_LABEL, IDLE
@@ -15,6 +15,7 @@ from resourcereader.model.resources import (
     units_of,
 )
 from resourcereader.model.selectors import Selector
+from resourcereader.policy.limits import total_max_of
 from resourcereader.policy.model import PoolPolicy
 from resourcereader.policy.sharing import Sharing
 
@@ -60,10 +61,13 @@ class PeerTerms:
     pools: tuple[PoolTerms, ...]
     complete: bool
     """False if some pool is left out because its state is unknown."""
+    total_max: Amounts = field(default_factory=dict)
+    """Over all pools. Their offers are not cut to it, since a slice may take all of it from one."""
 
 
 def terms_of(unscaled: Offer, sharing: Sharing, peer: str) -> PeerTerms:
-    return PeerTerms(tuple(_pool_terms(pool, sharing, peer) for pool in unscaled.pools), not unscaled.gaps)
+    pools = tuple(_pool_terms(pool, sharing, peer) for pool in unscaled.pools)
+    return PeerTerms(pools, not unscaled.gaps, total_max_of(unscaled.pools, sharing.peer(peer)))
 
 
 def _pool_terms(pool: Pool, sharing: Sharing, peer: str) -> PoolTerms:

@@ -59,6 +59,7 @@ def overlaid(record: R, layer: Mapping[str, object]) -> R:
 Name = Annotated[str, converted(str, as_name, minLength=1)]
 Positive = Annotated[int, Meta(ge=1)]
 Percent = Annotated[int, Meta(ge=0, le=100)]
+AMOUNT_PATTERN = r"^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[eE][+-]?[0-9]+|[numkMGTPE])?$"
 Amount = Annotated[
     Quantity,
     converted(
@@ -66,6 +67,6 @@ Amount = Annotated[
         parse_amount,
         type=["number", "string"],
         minimum=0,
-        pattern=r"^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[eE][+-]?[0-9]+|[numkMGTPE])?$",
+        pattern=AMOUNT_PATTERN,
     ),
 ]

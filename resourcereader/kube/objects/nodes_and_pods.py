@@ -18,6 +18,12 @@ from resourcereader.wire.kubernetes_pb2 import Node, Pod
 
 _FINISHED = ("Succeeded", "Failed")
 _REPELLING_EFFECTS = ("NoSchedule", "NoExecute")
+_SCALE_DOWN_TAINTS = (
+    "DeletionCandidateOfClusterAutoscaler",
+    "ToBeDeletedByClusterAutoscaler",
+    "karpenter.sh/disrupted",
+    "karpenter.sh/disruption",
+)
 _MAX_CACHED_SHAPE_BYTES = 4096
 
 
@@ -39,6 +45,7 @@ def node_record(node: Node) -> NodeRecord:
         cordoned=node.spec.unschedulable,
         taints=tuple(Taint(taint.key, taint.value, taint.effect) for taint in taints),
         virtual=is_virtual(labels),
+        is_leaving=any(taint.key in _SCALE_DOWN_TAINTS for taint in node.spec.taints),
     )
 
 

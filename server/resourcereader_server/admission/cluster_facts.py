@@ -1,4 +1,4 @@
-"""What the webhook knows of the cluster: its namespaces, and the grants that peers hold."""
+"""What the webhook knows of the cluster: its namespaces, peers' grants, and who is reclaimed."""
 
 import asyncio
 import logging
@@ -16,6 +16,7 @@ from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.failures import StatusError
 from resourcereader.kube.objects.config_maps import config_map_kind
 from resourcereader.kube.objects.namespaces import NAMESPACES, Namespace, namespace_of
+from resourcereader.kube.objects.reclaims import RECLAIMS, reclaimed_in
 from resourcereader.model.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,15 @@ class ClusterFacts:
         self._slices = OptionalInformer(api, every_slice, without="ResourceSlices", **shared)
         record = config_map_kind(own_namespace, grant_record.NAME)
         self._stored = OptionalInformer(api, record, without="the record of grants", **shared)
-        self.informers: Sequence[Informer[Any]] = (self._namespaces, self._slices, self._stored)
+        self._reclaims = OptionalInformer(
+            api, RECLAIMS, without="the record of reclaimed peers", name="reclaims", **shared
+        )
+        self.informers: Sequence[Informer[Any]] = (
+            self._namespaces,
+            self._slices,
+            self._stored,
+            self._reclaims,
+        )
         self._records: Mapping[str, grant_record.GrantRecord] = {}
         self._by_peer: Mapping[str, Sequence[Slice]] | None = None
 
@@ -53,6 +62,9 @@ class ClusterFacts:
             if error.code != HTTPStatus.NOT_FOUND:
                 raise
             return Namespace(name)
+
+    def is_reclaimed(self, peer: str) -> bool:
+        return peer in reclaimed_in(self._reclaims.objects)
 
     def slices_of(self, peer: str) -> Sequence[Slice]:
         if self._by_peer is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from resourcereader.model.liqo_labels import NODE_TYPE_LABEL, VIRTUAL_NODE
 from resourcereader.model.offers import pool_label
+from resourcereader.model.records import RECLAIMED_LABEL
 from resourcereader.model.resources import BATCH_OVERLAPS, is_device
 from resourcereader.model.selectors import Requirement, Selector, Toleration, contradicts_itself
 from resourcereader.policy.model import Policy, PoolPolicy
@@ -15,6 +16,7 @@ MAX_TERMS = 256
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _FAILING_NODE = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _REAL_NODE = Requirement(NODE_TYPE_LABEL, "NotIn", frozenset([VIRTUAL_NODE]))
+_NOT_RECLAIMED = Requirement(RECLAIMED_LABEL, "DoesNotExist")
 
 
 def nodes_of(
@@ -30,7 +32,8 @@ def nodes_of(
     if pool.nodes and not pool.is_idle and not requested.isdisjoint(BATCH_OVERLAPS):
         # There, the loan is the idle pool's.
         others += [each for each in of_nodes if each.is_idle]
-    own = pool.node_selector.requirements + ((_REAL_NODE,) if pool.tolerations else ())
+    # Always, so that a pod that is still waiting when a node is reclaimed stays off it too.
+    own = (*pool.node_selector.requirements, *([_REAL_NODE] if pool.tolerations else []), _NOT_RECLAIMED)
     if terms := _outside(own, tuple(each.node_selector.requirements for each in others)):
         return terms
     why = (
@@ -62,14 +65,13 @@ def _check_count(terms: int) -> None:
         raise RefusalError(f"keeping this pod in its pool takes more than {MAX_TERMS} node affinity terms")
 
 
-def affinity_within(spec: Object, nodes: Sequence[Selector]) -> Object | None:
+def affinity_within(spec: Object, nodes: Sequence[Selector]) -> Object:
     affinity = dict(spec.get("affinity") or {})
-    if all(nodes):
-        of_nodes = affinity.get("nodeAffinity") or {}
-        written = (of_nodes.get(_REQUIRED) or {}).get("nodeSelectorTerms")
-        ours = [list(map(_expression, term)) for term in nodes]
-        terms = _combined(written, ours) if written else [{"matchExpressions": each} for each in ours]
-        affinity["nodeAffinity"] = {**of_nodes, _REQUIRED: {"nodeSelectorTerms": terms}}
+    of_nodes = affinity.get("nodeAffinity") or {}
+    written = (of_nodes.get(_REQUIRED) or {}).get("nodeSelectorTerms")
+    ours = [list(map(_expression, term)) for term in nodes]
+    terms = _combined(written, ours) if written else [{"matchExpressions": each} for each in ours]
+    affinity["nodeAffinity"] = {**of_nodes, _REQUIRED: {"nodeSelectorTerms": terms}}
     # Required anti-affinity works both ways, so across namespaces it would keep owners off the node.
     if repelling := (affinity.get("podAntiAffinity") or {}).get(_REQUIRED):
         at_home = [
@@ -77,7 +79,7 @@ def affinity_within(spec: Object, nodes: Sequence[Selector]) -> Object | None:
             for term in repelling
         ]
         affinity["podAntiAffinity"] = {**affinity["podAntiAffinity"], _REQUIRED: at_home}
-    return affinity or spec.get("affinity")
+    return affinity
 
 
 def _combined(written: Sequence[Object], ours: Sequence[list[Object]]) -> list[Object]:

@@ -21,6 +21,7 @@ from resourcereader.policy.sharing import Sharing
 from resourcereader.runtime.metrics import family
 from resourcereader_server.admission import rules
 from resourcereader_server.admission.cluster_facts import ClusterFacts
+from resourcereader_server.admission.enforcement import Enforcement
 from resourcereader_server.admission.review import (
     RefusalError,
     Request,
@@ -39,18 +40,24 @@ _LATENCIES = Latencies("admission_seconds", "Time to answer an AdmissionReview."
 
 
 class Endpoint:
-    """What it cannot judge, it refuses. It writes nothing, so a dry run is like any other request."""
+    """What it cannot judge, it refuses. It writes nothing to the cluster."""
 
-    def __init__(self, facts: ClusterFacts, policy: Policy, priority_class: str | None) -> None:
-        self._facts = facts
+    def __init__(
+        self, facts: ClusterFacts, enforcement: Enforcement, policy: Policy, priority_class: str | None
+    ) -> None:
+        self._facts, self._enforcement = facts, enforcement
         self._terms = rules.Terms(
-            sharing=Sharing(policy), slices_of=facts.slices_of, priority_class=priority_class
+            sharing=Sharing(policy),
+            slices_of=facts.slices_of,
+            is_reclaimed=facts.is_reclaimed,
+            priority_class=priority_class,
         )
         self._outcomes = Counter(dict.fromkeys(get_args(get_type_hints(Verdict)["outcome"]), 0))
         self.app = web.Application(client_max_size=MAX_REVIEW_MIB << 20)
         self.app.add_routes([web.post("/pods", self._review)])
 
     def apply_policy(self, policy: Policy) -> None:
+        self._enforcement.apply_policy(policy)
         self._terms = replace(self._terms, sharing=Sharing(policy))
 
     def metrics(self) -> Iterator[Metric]:
@@ -111,4 +118,12 @@ class Endpoint:
         namespace = await self._facts.namespace(
             request.namespace, expect_labels=not origin_of(rules.labels_of(pod))
         )
-        return rules.on_update(pod, old, namespace) if old else rules.on_create(pod, namespace, self._terms)
+        if old:
+            return rules.on_update(pod, old, namespace)
+        verdict = rules.on_create(pod, namespace, self._terms)
+        if not ((seated := verdict.seated) and seated.pool.enforce and not seated.pool.upstream):
+            return verdict
+        ticket = await self._enforcement.ticket_for(
+            seated, self._facts.slices_of(seated.peer), dry_run=request.dry_run
+        )
+        return rules.with_ticket(verdict, seated, ticket)

@@ -43,7 +43,7 @@ def open_pools(sharing: Sharing, peer: str) -> list[PoolPolicy]:
         each
         for each in pools
         if (each.upstream and remote)
-        or not sharing.why_excluded(
+        or not sharing.why_closed(
             Pool(resources={}, name=each.name, prefix=each.prefix, upstream=each.upstream or ""), peer
         )
     ]

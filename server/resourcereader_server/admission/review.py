@@ -4,12 +4,13 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
 from resourcereader.model.errors import InputError
+from resourcereader.policy.model import PoolPolicy
 
 Object = Mapping[str, Any]
 Patch = Sequence[Mapping[str, object]]
@@ -136,6 +137,7 @@ class Request(_Part, frozen=True):
     resource: _Resource = _Resource()
     sub_resource: str = ""
     user_info: _User = _User()
+    dry_run: bool = False
     object: Any = None
     old_object: Any = None
 
@@ -144,12 +146,22 @@ class _Review(_Part, frozen=True):
     request: Request
 
 
+class Seated(NamedTuple):
+    """A peer's pod as it will be stored, and its pool."""
+
+    peer: str
+    pool: PoolPolicy
+    metadata: Object
+    spec: Object
+
+
 @dataclass(frozen=True, slots=True)
 class Verdict:
     outcome: Literal["passed", "firm", "borrower", "failed", "refused", "malformed"]
     patch: Patch = ()
     warnings: Sequence[str] = ()
     refusal: str = ""
+    seated: Seated | None = None
 
 
 def request_in(body: bytes) -> Request:

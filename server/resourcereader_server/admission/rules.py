@@ -1,12 +1,19 @@
 """What becomes of one pod."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from resourcereader.apis.liqo.objects import Slice
 from resourcereader.kube.objects.namespaces import Namespace
-from resourcereader.model.liqo_labels import ALLOWED, CAPACITY_LABEL, IDLE, ORIGIN_LABELS, origin_of
+from resourcereader.model.liqo_labels import (
+    ALLOWED,
+    CAPACITY_LABEL,
+    IDLE,
+    ORIGIN_LABELS,
+    TICKET_ANNOTATION,
+    origin_of,
+)
 from resourcereader.model.resources import BATCH_OVERLAPS
 from resourcereader.model.text import quoted
 from resourcereader.peer_pods.conversion import as_borrower, requested_names
@@ -15,7 +22,7 @@ from resourcereader_server.admission import confinement
 from resourcereader_server.admission.batch_warnings import batch_warnings
 from resourcereader_server.admission.downward_api import DownwardValues
 from resourcereader_server.admission.pool_choice import Hints, choose, open_pools
-from resourcereader_server.admission.review import Object, RefusalError, Verdict, operations
+from resourcereader_server.admission.review import Object, RefusalError, Seated, Verdict, operations
 
 PASSED = Verdict("passed")
 _NO_IDLE_POOL = f"the peer may use no idle pool, so the selector {CAPACITY_LABEL} keeps this pod Pending"
@@ -27,6 +34,7 @@ class Terms:
 
     sharing: Sharing
     slices_of: Callable[[str], Sequence[Slice]]
+    is_reclaimed: Callable[[str], bool] = lambda _: False
     priority_class: str | None = None
 
 
@@ -61,6 +69,8 @@ def on_create(pod: Object, namespace: Namespace, terms: Terms) -> Verdict:
 
 def _for_peer(pod: Object, peer: str, terms: Terms, warnings: list[str]) -> Verdict:
     spec, labels = pod["spec"], labels_of(pod)
+    if terms.is_reclaimed(peer):
+        raise RefusalError(f"the provider has reclaimed all capacity from the peer {quoted(peer)}")
     if spec.get("nodeName"):
         raise RefusalError("a peer's pod cannot name its node; remove spec.nodeName")
     selector, requested = spec.get("nodeSelector") or {}, requested_names(spec)
@@ -81,7 +91,18 @@ def _for_peer(pod: Object, peer: str, terms: Terms, warnings: list[str]) -> Verd
     metadata = {} if origin_of(labels) else {"labels": {**labels, ORIGIN_LABELS[0]: peer}}
     if has_selector and not seat.is_idle:
         warnings.append(_NO_IDLE_POOL)
-    return _changed(pod, metadata, changes, borrows=seat.is_idle, warnings=warnings)
+    verdict = _changed(pod, metadata, changes, borrows=seat.is_idle, warnings=warnings)
+    return replace(
+        verdict, seated=Seated(peer, seat.pool, {**pod["metadata"], **metadata}, {**spec, **changes})
+    )
+
+
+def with_ticket(verdict: Verdict, seated: Seated, ticket: str) -> Verdict:
+    annotations = {**(seated.metadata.get("annotations") or {}), TICKET_ANNOTATION: ticket}
+    return replace(
+        verdict,
+        patch=[*verdict.patch, *operations("/metadata", seated.metadata, {"annotations": annotations})],
+    )
 
 
 def _changed(

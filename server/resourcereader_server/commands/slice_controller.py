@@ -66,6 +66,9 @@ _rules_options = bundled(
     Rules,
     click.option("--partial", is_flag=True, help="Grant what there is, in place of denying."),
     click.option(
+        "--shrink-grants", is_flag=True, help="Cut a grant that the offer no longer covers, down to its use."
+    ),
+    click.option(
         "--default-node-resources",
         "defaults",
         type=Parsed("name=amount,...", _amounts),

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from typing import Any
 
 import click
 from prometheus_client import Metric
@@ -9,6 +10,7 @@ from prometheus_client import Metric
 from resourcereader.cli.options import ADDRESS, FILE, NAME, OBJECT_NAME, kubeconfig_options
 from resourcereader.cli.process_options import process_options
 from resourcereader.documents.watched_file import WatchedFile
+from resourcereader.kube.cache.informer import Informer
 from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.net.address import Address
 from resourcereader.net.tls import rotating_server_context
@@ -19,6 +21,7 @@ from resourcereader.runtime.manager import Manager, ProcessOptions, run_process,
 from resourcereader.runtime.metrics import family, file_metrics
 from resourcereader_server.admission.cluster_facts import ClusterFacts
 from resourcereader_server.admission.endpoint import Endpoint
+from resourcereader_server.admission.enforcement import Enforcement
 
 log = logging.getLogger(__name__)
 
@@ -58,24 +61,29 @@ def webhook(
         in_force = await file.load() if file else Policy()
         api = await manager.connect(cluster)
         facts = ClusterFacts(api, namespace or await api.namespace(), class_name)
-        endpoint = Endpoint(facts, in_force, priority_class)
+        enforcement = Enforcement(cluster, in_force)
+        endpoint = Endpoint(facts, enforcement, in_force, priority_class)
+
+        def informers() -> list[Informer[Any]]:
+            # Both have one for the record of reclaims, and the metrics can name only one.
+            return list({each.name: each for each in (*enforcement.informers, *facts.informers)}.values())
 
         async def why_not_ready() -> str | None:
-            return why_out_of_touch(facts.informers)
+            return why_out_of_touch(informers())
 
         def metrics() -> Iterator[Metric]:
-            is_ready = why_out_of_touch(facts.informers) is None
+            is_ready = why_out_of_touch(informers()) is None
             yield family("webhook_ready", "1 while this replica should be sent pods.", [], [(is_ready,)])
             yield from endpoint.metrics()
             yield from file_metrics({"policy": file} if file else {})
 
-        await manager.start(*(each.run() for each in facts.informers))
+        await manager.start(enforcement.run(), *(each.run() for each in facts.informers))
         if file:
             await manager.start(file.follow(endpoint.apply_policy))
         taken = await manager.enter_async_context(
             serving_http(endpoint.app, listen, flag="--listen", tls=tls, patience=_IDLE_SECONDS)
         )
         log.info("serving admission on %s", taken)
-        await manager.serve_status(why_not_ready, metrics, lambda: facts.informers)
+        await manager.serve_status(why_not_ready, metrics, informers)
 
     run_process(process, start)

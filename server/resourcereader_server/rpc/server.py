@@ -20,6 +20,7 @@ from resourcereader_server.offers.announcer import Announcer
 from resourcereader_server.offers.dead_agents import DeadAgents
 from resourcereader_server.offers.metrics import offer_metrics
 from resourcereader_server.offers.offer_book import OfferBook
+from resourcereader_server.offers.overuse import Overuse
 from resourcereader_server.rpc.listeners import Listener, start_listening
 from resourcereader_server.rpc.readiness import Readiness
 from resourcereader_server.rpc.service import DEFAULT_MAX_STREAMS, ReaderService
@@ -53,6 +54,7 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
         book, announcer, chain.advisor, publishing, server_id=server_id, max_streams=settings.max_streams
     )
     servers: dict[grpc.aio.Server, Address] = {}
+    overuse = Overuse(chain)
 
     def metrics() -> Iterator[Metric]:
         calls = [(*labels, count) for labels, count in service.calls.items()]
@@ -62,7 +64,7 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
         yield family("streams", "Open streams.", [], [(len(announcer),)])
         cleared = dead_agents.cleared if dead_agents else 0
         yield family("dead_loans_cleared_total", "Cuts of node status for a silent agent.", [], [(cleared,)])
-        yield from offer_metrics(chain, book)
+        yield from offer_metrics(chain, book, overuse)
 
     async def drain() -> None:
         readiness.draining = True
@@ -70,7 +72,9 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
         publishing.close_all()
         await asyncio.gather(*(server.stop(DRAIN_SECONDS) for server in servers))
 
-    await manager.start(announcer.run(), publishing.run(), *([dead_agents.run()] if dead_agents else []))
+    await manager.start(
+        announcer.run(), publishing.run(), overuse.run(), *([dead_agents.run()] if dead_agents else [])
+    )
     await manager.serve_status(readiness.why_not, metrics, lambda: chain.informers)
     manager.push_async_callback(drain)
     for listener in settings.listeners:

@@ -20,6 +20,8 @@ _NO_DEFAULT = f"No pool is granted from by default. Ask for a device, or choose 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
     partial: bool = False
+    shrink_grants: bool = False
+    """Whether a firm grant follows the offer too, down to what is in use."""
     defaults: Amounts = field(default_factory=dict)
     """For resources that a request leaves out."""
 
@@ -98,6 +100,8 @@ class _Case:
             why = shortfall or f"Too little is left in {where}: {left}"
             return self.refused("InsufficientResources", why + self._hint_of_idle_pool(pool))
         reason = "PartlyGranted" if short else "Granted" if asked else REMAINDER_REASON
+        if asked and (cut := [name for name in lent.keys() - pool.revocable if amounts[name] < asked[name]]):
+            reason, shortfall = "Shrunk", _shortfall([*short, *cut], wanted, amounts, pool)
         granted = _with_floor(Grant(pool.tag, amounts, is_remainder=not asked, is_idle=pool.is_idle))
         return Decision(granted, reason, shortfall or f"Granted from {where}", pool)
 
@@ -140,10 +144,15 @@ class _Case:
     def _lent(self, pool: PoolTerms, held: Amounts, names: Iterable[str]) -> dict[str, int]:
         """Each write reaches the consumer's virtual node, so a rise waits, and so does any small change."""
         available, amounts = self._available(pool), {}
-        for name in pool.revocable & set(names):
+        # Use of a pool without nodes is not known, so its grants cannot be cut down to that.
+        follows = self.rules.shrink_grants and pool.rules.nodes is not None
+        in_use = self.book.in_use(self.asking, pool) if follows else {}
+        for name in set(names) if follows else pool.revocable & set(names):
             has = held.get(name, 0)
             most = self._asked.get(name, has) if self._asked or self.asking.invalid else MAX_INT64
             target = min(most, has if name in pool.unknown else available.get(name, 0))
+            if name not in pool.revocable:
+                target = max(target, min(most, has, in_use.get(name, 0)))
             if self.frozen or self.settled_seconds < LOAN_RISE_SECONDS:
                 target = min(target, has)
             due = status_is_due(has, target, overdue=self.settled_seconds >= OVERDUE_SECONDS)

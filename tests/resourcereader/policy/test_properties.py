@@ -9,7 +9,7 @@ from resourcereader.accounting.monitor import LocalMonitor
 from resourcereader.advice.advisor import Advisor
 from resourcereader.model.records import PodRecord
 from resourcereader.model.resources import quantities_of
-from resourcereader.policy.arithmetic import divide
+from resourcereader.policy.division import divide
 from resourcereader.policy.model import PeerPolicy, Policy, PoolPolicy, ResourcePolicy
 from resourcereader.policy.scaler import Scaler
 from tests.support.offer_cases import BATCH_CPU

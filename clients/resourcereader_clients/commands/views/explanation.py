@@ -44,6 +44,7 @@ def _pool_data(pool: PoolExplanation) -> dict[str, object]:
                 {"step": line.step, "subject": line.subject, "amount": str(line.amount)} for line in lines
             ],
             "offer": str(pool.offer[name]),
+            **({"overuse": str(pool.overuse[name])} if name in pool.overuse else {}),
         }
         for name, lines in by_resource(pool.lines)
     }
@@ -69,6 +70,11 @@ def explanation_parts(explanation: Explanation, *, bars: bool) -> Iterator[Rende
             yield ""
             yield Text.assemble((printable(resource), "bold"), *(("  ", _bar(lines)) if bars else ()))
             yield _lines_table(resource, lines)
+            if over := pool.overuse.get(resource):
+                yield Text(
+                    f"  Overuse: the peer holds {readable(resource, over)} beyond its entitlement.",
+                    style="red",
+                )
         if pool.nodes:
             yield from ("", _nodes_table(pool.nodes))
         yield ""

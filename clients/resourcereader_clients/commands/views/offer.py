@@ -31,12 +31,12 @@ def offer_table(offer: Offer, previous: Offer | None = None) -> Table:
         for name, quantity in by_resource(pool.resources):
             cells = [printable(pool_label(*pool.key)), printable(name), readable(name, quantity)]
             if previous:
-                cells.append(_change(name, before.get(pool.key, {}).get(name, Quantity(0)), quantity))
+                cells.append(change_text(name, before.get(pool.key, {}).get(name, Quantity(0)), quantity))
             table.add_row(*cells)
     return table
 
 
-def _change(resource: str, old: Quantity, new: Quantity) -> str:
+def change_text(resource: str, old: Quantity, new: Quantity) -> str:
     if new == old:
         return ""
     return ("+" if new > old else "") + readable(resource, Quantity(new.nanos - old.nanos))

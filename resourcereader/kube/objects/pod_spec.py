@@ -1,6 +1,6 @@
 """The parts of a pod's spec that bear on where it can run."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
@@ -8,6 +8,7 @@ from resourcereader.documents.typed.complaints import FieldError
 from resourcereader.documents.typed.records import Record, StrictRecord
 from resourcereader.documents.typed.selectors import Labels, Requirements, Tolerations
 from resourcereader.model.errors import InputError
+from resourcereader.model.selectors import Requirement, Toleration
 
 MAX_AFFINITY_REQUIREMENTS = 128
 _MEMBERS = Meta(max_length=1024)
@@ -60,6 +61,19 @@ class _Container(Record, frozen=True):
     ports: _Objects = ()
 
 
+class Placement(NamedTuple):
+    """Which nodes a pod accepts."""
+
+    selector: Term
+    affinity: tuple[Term, ...] | None
+    """One of them must hold. None if the pod has no required node affinity."""
+    tolerations: tuple[Toleration, ...]
+
+    @property
+    def label_keys(self) -> frozenset[str]:
+        return frozenset(each.key for term in (self.selector, *(self.affinity or ())) for each in term.labels)
+
+
 class PodSpec(Record, frozen=True):
     containers: Annotated[tuple[_Container, ...], _MEMBERS]
     init_containers: Annotated[tuple[_Container, ...], _MEMBERS] = ()
@@ -79,3 +93,11 @@ class PodSpec(Record, frozen=True):
     def __post_init__(self) -> None:
         if not self.containers:
             raise InputError("has no containers")
+
+    @property
+    def placement(self) -> Placement:
+        pinned = (Requirement("metadata.name", "In", frozenset([self.node_name])),) if self.node_name else ()
+        required = self.affinity.node_affinity.required
+        # To the scheduler, an empty term matches no node.
+        terms = tuple(term for term in required.node_selector_terms if term != Term()) if required else None
+        return Placement(Term(self.node_selector, pinned), terms, self.tolerations)

@@ -1,0 +1,99 @@
+"""The `diff` command."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import click
+from rich.table import Table
+
+from resourcereader.advice.difference import Excess, OfferChange, Standing, changes, excesses
+from resourcereader.cli.options import FILE
+from resourcereader.documents.files import STDIN
+from resourcereader.model.errors import UnavailableError
+from resourcereader.model.offers import ALL_CLUSTERS, pool_label
+from resourcereader.model.text import printable
+from resourcereader.policy.file import read_policy
+from resourcereader.policy.model import Policy
+from resourcereader_clients.commands.options import CLUSTER_ID, output_option
+from resourcereader_clients.commands.source import Source, source_options
+from resourcereader_clients.commands.views.offer import change_text
+from resourcereader_clients.commands.views.output import new_table, print_data, print_rich, readable
+from resourcereader_clients.readers.assembly import Chain
+
+
+@click.command()
+@click.argument("old", type=FILE)
+@click.argument("new", type=FILE)
+@source_options
+@click.option("--cluster-id", type=CLUSTER_ID, help="Only this peer.")
+@output_option
+def diff(*, old: str, new: str, cluster_id: str | None, output: str, source: Source) -> None:
+    """Show what a new policy would change for each peer. It applies nothing.
+
+    OLD and NEW are policy files, the chart's values, or the policy's ConfigMap; - is standard input.
+    """
+    if source.server or source.chain.policy:
+        raise click.UsageError(
+            "diff works both offers out itself; give it --kubeconfig or --snapshot, and no --policy"
+        )
+    if [old, new, source.chain.snapshot].count(STDIN) > 1:
+        raise click.UsageError("only one file can come from standard input")
+    policies = read_policy(old), read_policy(new)
+    listed = [peer.id for policy in policies for peer in policy.peers]
+
+    async def compare(chain: Chain) -> tuple[list[OfferChange], list[Excess]]:
+        peers = (
+            [cluster_id]
+            if cluster_id is not None
+            else dict.fromkeys([*listed, *sorted(chain.holders), ALL_CLUSTERS])
+        )
+        before, after = [await _standings(source, chain, policy, peers) for policy in policies]
+        return (
+            [each for peer in peers for each in changes(peer, before[peer], after[peer])],
+            [each for peer in peers for each in excesses(peer, before[peer], after[peer])],
+        )
+
+    # One pool of all nodes, at first, shows every peer that has pods.
+    start = Policy() if any(policy.node_pools for policy in policies) else policies[0]
+    moved, over = source.work_out(compare, start)
+    warnings = list(_warnings(over))
+    if output == "table":
+        print_rich(_table(moved) if moved else "No offer changes.")
+    else:
+        print_data({"changes": list(map(_data, moved)), "warnings": warnings}, output)
+    for warning in warnings:
+        click.echo(printable(f"Warning: {warning}"), err=True)
+
+
+async def _standings(
+    source: Source, chain: Chain, policy: Policy, peers: Iterable[str]
+) -> dict[str, Standing]:
+    chain.apply(policy)
+    await source.until_read(chain)
+    standings = {}
+    for peer in peers:
+        offer = await chain.pools.read(peer)
+        if offer.gaps:
+            raise UnavailableError(f"cannot compare without the pool {offer.gaps[0]}")
+        standings[peer] = Standing.of(offer.pools, chain.reader.sharing, peer)
+    return standings
+
+
+def _data(change: OfferChange) -> dict[str, str]:
+    peer, (name, prefix), resource, old, new = change
+    return {"peer": peer, "pool": name or prefix, "resource": resource, "old": str(old), "new": str(new)}
+
+
+def _table(moved: Sequence[OfferChange]) -> Table:
+    table = new_table("PEER", "POOL", "RESOURCE", "OLD", "NEW", "CHANGE", figures=3)
+    for peer, pool, name, old, new in moved:
+        names = map(printable, (peer or "(any other)", pool_label(*pool), name))
+        table.add_row(*names, readable(name, old), readable(name, new), change_text(name, old, new))
+    return table
+
+
+def _warnings(over: Iterable[Excess]) -> Iterator[str]:
+    for peer, pool, name, amount in over:
+        where = (
+            f"more than the new policy gives it in {pool_label(*pool)}" if pool else "outside all firm pools"
+        )
+        yield f"{peer} would hold {readable(name, amount)} ({name}) {where}"

@@ -1,0 +1,1 @@
+"""Taking a node, or all that a peer holds, back for the owners."""
