@@ -191,7 +191,7 @@ def test_overuse_shows_in_explain_and_in_a_metric(ask, tmp_path, serve):
     (pool,) = ask("explain", "share: 10", [*nodes(), *ROME_HOLDS])
     assert (pool["resources"]["cpu"]["offer"], pool["resources"]["cpu"]["overuse"]) == ("6", "2")
     assert "overuse" not in pool["resources"]["pods"]
-    server = serve("--snapshot", tmp_path / "c.json", "--policy", tmp_path / "p.yaml")
+    server = serve("--snapshot", tmp_path / "c.json", "--policy", tmp_path / "p.yaml", "--insecure-explain")
     assert wait_for(lambda: server.metric('peer_overuse{peer="rome",pool="",resource="cpu"}')) == 2
     shown = run_cli("explain", "--server", server.address, "--cluster-id", "rome").stdout
     assert "holds 2 cores beyond its entitlement" in shown
