@@ -59,6 +59,7 @@ class ClusterFeed:
             required=[nodes, self.pods],
             on_change=lambda _: on_reclaims(reclaimed_in(self._reclaims.objects)),
             name="reclaims",
+            warns_late=True,
             **shared,
         )
         self.informers: list[Informer[Any]] = [nodes, self.pods, self._reclaims]

@@ -1,19 +1,14 @@
 """How many replicas a pool's nodes could take, whatever the offer."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from itertools import compress
 from operator import eq
-from typing import TypeVar
 
-from resourcereader.accounting.node_account import Unusable
-from resourcereader.accounting.node_table import Columns
 from resourcereader.accounting.eligibility import eligible_rows
+from resourcereader.accounting.node_table import Columns
 from resourcereader.advice.demand import Demand
-from resourcereader.kube.objects.pod_spec import Term
-from resourcereader.model.selectors import tolerates
+
 
 @dataclass(frozen=True, slots=True)
 class Room:
@@ -43,5 +38,3 @@ def room_in(table: Columns, demand: Demand) -> Room:
 def _divided(amounts: Iterable[int], units: int) -> list[int]:
     # Every pod asks for one slot, so one column never needs dividing.
     return list(amounts) if units == 1 else [amount // units for amount in amounts]
-
-

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
+from resourcereader.accounting.eligibility import eligible_rows
 from resourcereader.accounting.node_table import Columns
 from resourcereader.accounting.pool_matcher import NodePool
 from resourcereader.advice.demand import Demand
 from resourcereader.advice.fit import Fit, asked_of, left_in
-from resourcereader.accounting.eligibility import eligible_rows
 from resourcereader.model.offers import Offer, Pool, PoolKey
 
 MAX_PARTS = 32
@@ -103,7 +103,9 @@ def _place_on_nodes(demand: Demand, wanted: int, columns: Columns) -> int:
 
     unplaced = wanted
     # The fullest first, which keeps large gaps for the templates that follow.
-    for row in sorted(compress(range(len(columns.names)), eligible_rows(columns, demand.placement)[0]), key=room):
+    for row in sorted(
+        compress(range(len(columns.names)), eligible_rows(columns, demand.placement)[0]), key=room
+    ):
         if count := min(unplaced, room(row)):
             unplaced -= count
             for name, units in demand.request.items():

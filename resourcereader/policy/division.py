@@ -1,5 +1,6 @@
 """Splits one resource of one pool among peers. Every amount is a whole number of billionths."""
 
+import math
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -59,7 +60,9 @@ def with_minimums(
     while True:
         others = {peer: fraction for peer, fraction in fractions.items() if peer not in raised}
         rest = (
-            int((lent - sum(raised.values())) / (sum(others.values(), Fraction(0)) or 1)) if raised else whole
+            math.ceil((lent - sum(raised.values())) / (sum(others.values(), Fraction(0)) or 1))
+            if raised
+            else whole
         )
         taken = sum(max(0, units - own.get(peer, 0)) for peer, units in raised.items())
         parts = _fitted(_Parts(rest, others), room - taken, own)

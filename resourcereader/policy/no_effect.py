@@ -21,6 +21,7 @@ def limits_without_effect(policy: Policy) -> Iterator[str]:
     }
     for key in (key for key, is_on in switches.items() if is_on and not policy.node_pools):
         yield f"{key}: has no effect without a pool of nodes"
+    yield from _about_all_peers(policy)
     for index, pool in enumerate(policy.pools):
         yield from _about_windows(f"pools[{index}].schedules", pool.schedules, pool.share)
         if pool.enforce and pool.upstream:
@@ -30,6 +31,15 @@ def limits_without_effect(policy: Policy) -> Iterator[str]:
     for index, peer in enumerate(policy.peers):
         yield from _about_windows(f"peers[{index}].schedules", peer.schedules, peer.share)
         yield from (f"peers[{index}].{doubt}" for doubt in _about_peer(peer, policy, pools))
+
+
+def _about_all_peers(policy: Policy) -> Iterator[str]:
+    if policy.enforce and all(pool.upstream for pool in policy.pools_in_force):
+        yield "enforce: has no effect, because an upstream's pods are not counted"
+    everywhere = [peer for peer in policy.peers if peer.pools is None]
+    for name in sorted({name for peer in everywhere for name in peer.min}):
+        if sum(each for peer in everywhere if isinstance(each := peer.min.get(name), Fraction)) > 1:
+            yield f"peers: the minimums of {name} add up to more than 100%, so each gets less"
 
 
 def _about_peer(peer: PeerPolicy, policy: Policy, pools: Sequence[PoolPolicy]) -> Iterator[str]:

@@ -19,7 +19,19 @@ from resourcereader.policy.values import Share
 MAX_WINDOWS = 32
 _DAY_MINUTES = 24 * 60
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_CLOCK = re.compile(r"([0-9]{1,2})(?:[:.]([0-5][0-9])(?::00)?)? ?(am|pm)?")
+_WORDS = {
+    "weekdays": "mon-fri",
+    "weekends": "sat-sun",
+    "weekend": "sat-sun",
+    "noon": "12:00",
+    "midnight": "0:00",
+}
+# Not 8.30, which Helm would pass on as 8.3.
+_CLOCK = re.compile(r"([0-9]{1,2})(?::([0-5][0-9])(?::00)?)? ?(am|pm)?")
+
+
+def _spelt_out(text: str) -> str:
+    return _WORDS.get(word := text.strip().lower(), word)
 
 
 def _day(text: str) -> int:
@@ -33,7 +45,7 @@ def _day(text: str) -> int:
 def _days(written: object) -> frozenset[int]:
     days: set[int] = set()
     for entry in written if isinstance(written, list | tuple) else as_text(written).split(","):
-        first, *last = map(_day, re.split(r"[-\u2013]", as_text(entry), maxsplit=1))
+        first, *last = map(_day, re.split(r"[-\u2013]| to ", _spelt_out(as_text(entry)), maxsplit=1))
         days.update((first + later) % 7 for later in range((last[0] - first) % 7 + 1 if last else 1))
     if not days:
         raise InputError("is empty; leave it out to mean every day")
@@ -41,7 +53,7 @@ def _days(written: object) -> frozenset[int]:
 
 
 def _minutes(text: str) -> int:
-    if match := _CLOCK.fullmatch(text.strip().lower()):
+    if match := _CLOCK.fullmatch(_spelt_out(text)):
         hour, minute, half = int(match[1]), int(match[2] or 0), match[3]
         if half and 1 <= hour <= 12:
             return (hour % 12 + 12 * (half == "pm")) * 60 + minute

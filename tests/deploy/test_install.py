@@ -121,11 +121,14 @@ def named_in_alerts_and_dashboard():
 
 
 def exported_by(daemons):
-    families = (
+    families = [
         each for daemon in daemons for each in text_string_to_metric_families(daemon.get("/metrics").text)
-    )
+    ]
     samples = [sample for family in families for sample in family.samples]
-    return {(each.name, *label) for each in samples for label in (("", ""), *each.labels.items())}
+    without_samples = {(each.name, "", "") for each in families if each.name.endswith("peer_overuse")}
+    return without_samples | {
+        (each.name, *label) for each in samples for label in (("", ""), *each.labels.items())
+    }
 
 
 def test_every_component_does_its_job_under_its_own_account_and_standing_down_undoes_it(
@@ -341,10 +344,15 @@ def test_an_agent_may_delete_only_its_nodes_borrowers_and_count_up_only_its_own_
 
 def test_a_peers_borrower_keeps_its_mark_and_a_local_one_may_lose_it(cluster):
     marked = {"koordinator.sh/qosClass": "BE"}
-    cluster.api.create(pod("theirs", labels=marked, origin="rome"), pod("ours", labels=marked))
+    # In the one namespace where no webhook is needed.
+    for made in (pod("theirs", labels=marked, origin="rome"), pod("ours", labels=marked)):
+        made["metadata"]["namespace"], made["spec"]["serviceAccountName"] = NAMESPACE, "resourcereader-agent"
+        cluster.api.call("POST", f"{OURS}/pods", made)
 
     def may_relabel(name, labels):
-        return cluster.api.send("PATCH", f"{PODS}/{name}?dryRun=All", {"metadata": {"labels": labels}}).ok
+        return cluster.api.send(
+            "PATCH", f"{OURS}/pods/{name}?dryRun=All", {"metadata": {"labels": labels}}
+        ).ok
 
     wait_for(lambda: not may_relabel("theirs", dict.fromkeys(marked)))
     assert may_relabel("theirs", {"other": "label"})

@@ -80,6 +80,17 @@ def test_the_webhook_is_on_with_an_idle_pool_unless_a_value_says(helm, capacity,
     assert ("webhook" in pod_specs(objects)) == ("MutatingWebhookConfiguration" in str(objects)) == is_on
 
 
+def test_the_chart_takes_each_recipe_of_the_docs_and_enforce_brings_the_webhook(helm):
+    page = (CHART.parent / "docs/policy.md").read_text().partition("## Recipes")[2].partition("\n## ")[0]
+    recipes = [yaml.safe_load(each) for each in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)]
+    assert ["webhook" in pod_specs(helm.rendered({"policy": each})) for each in recipes] == [
+        False,
+        True,
+        False,
+        False,
+    ]
+
+
 def test_values_that_an_upgrade_leaves_out_come_to_the_same(helm):
     def shown(values):
         idle = {"policy": {"pools": [{"capacity": "idle"}]}}

@@ -60,6 +60,8 @@ def diff(*, old: str, new: str, cluster_id: str | None, output: str, source: Sou
         print_rich(_table(moved) if moved else "No offer changes.")
     else:
         print_data({"changes": list(map(_data, moved)), "warnings": warnings}, output)
+    if source.chain.at is None and any(map(_has_schedules, policies)):
+        click.echo("Schedules were read for the present. Give --at to compare at another time.", err=True)
     for warning in warnings:
         click.echo(printable(f"Warning: {warning}"), err=True)
 
@@ -76,6 +78,16 @@ async def _standings(
             raise UnavailableError(f"cannot compare without the pool {offer.gaps[0]}")
         standings[peer] = Standing.of(offer.pools, chain.reader.sharing, peer)
     return standings
+
+
+def _has_schedules(policy: Policy) -> bool:
+    return any(
+        (
+            policy.schedules,
+            *(pool.schedules for pool in policy.pools),
+            *(peer.schedules for peer in policy.peers),
+        )
+    )
 
 
 def _data(change: OfferChange) -> dict[str, str]:

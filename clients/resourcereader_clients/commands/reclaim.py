@@ -94,6 +94,11 @@ async def _reclaim(api: ApiClient, target: Target, manner: _Manner) -> None:
         click.echo(
             printable(f"Warning: {doubt}, so the pods that peers send meanwhile may land again"), err=True
         )
+    if not is_recorded and isinstance(target, PeerTarget) and not await target.guests(api):
+        click.echo(
+            f"Warning: the {target} has no pods here; if the id is misspelt, run this again with --undo",
+            err=True,
+        )
     if not (is_recorded or manner.dry_run):
         await target.record(api, is_reclaimed=True)
         await asyncio.sleep(_NOTICE_SECONDS)
@@ -107,9 +112,8 @@ async def _reclaim(api: ApiClient, target: Target, manner: _Manner) -> None:
         _say(f"blocked: {pod.key}: {drain.obstacle(pod)}")
     _say(f"pods {'to evict' if manner.dry_run else 'evicted'}: {len(drain.evicted):,}")
     if blocked and not manner.dry_run:
-        raise UnavailableError(
-            f"{target} still has {len(blocked):,} of its pods, listed above; run the command again to go on"
-        )
+        left = f"{target} still has {len(blocked):,} of its pods, listed above"
+        raise UnavailableError(f"{'the time is up, and ' * waits}{left}; run the command again to go on")
 
 
 async def _doubt_about_webhook(api: ApiClient) -> str | None:

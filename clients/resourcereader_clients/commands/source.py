@@ -11,6 +11,7 @@ import click
 from resourcereader.accounting.cluster_feed import ClusterFeed
 from resourcereader.cli.options import ADDRESS, bundled, tls_options
 from resourcereader.concurrency.tasks import running
+from resourcereader.kube.cache.optional import OptionalInformer
 from resourcereader.model.errors import UnavailableError
 from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
@@ -83,7 +84,10 @@ class Source:
         """A list may take as long as it likes, so long as it does not fail."""
         limit = asyncio.get_running_loop().time() - self.timeout
         return any(
-            each.outage and each.outage.since <= limit and not each.is_absent for each in chain.informers
+            each.outage
+            and each.outage.since <= limit
+            and not (isinstance(each, OptionalInformer) and each.is_refused)
+            for each in chain.informers
         )
 
     def _describe(self, chain: Chain) -> str:

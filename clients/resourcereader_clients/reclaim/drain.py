@@ -28,6 +28,7 @@ class Drain:
         self.evicted: set[str] = set()
         """By UID, as are the next."""
         self.refusals: dict[str, str] = {}
+        self._waits = False
         self._retry_at: dict[str, float] = {}
         self._api, self._target, self._say = api, target, say
         self._dry_run, self._grace_seconds = dry_run, grace_seconds
@@ -45,7 +46,7 @@ class Drain:
 
     async def until_empty(self, seconds: float) -> None:
         """Returns when the time is up, too. 0 is no limit."""
-        ends = self._clock() + seconds
+        ends, self._waits = self._clock() + seconds, True
         await self.once()
         while self.left and not (seconds and self._clock() >= ends):
             await asyncio.sleep(_ROUND_SECONDS)
@@ -82,6 +83,6 @@ class Drain:
 
     def _refused(self, pod: Guest, why: str) -> None:
         self._retry_at[pod.uid] = self._clock() + _RETRY_SECONDS
-        if self.refusals.get(pod.uid) != why:
+        if self._waits and self.refusals.get(pod.uid) != why:
             self._say(f"cannot evict {pod.key} now: {why}")
         self.refusals[pod.uid] = why

@@ -8,6 +8,7 @@ from typing import Any
 
 from resourcereader.kube.cache.informer import Informer
 from resourcereader.kube.cache.kind import Kind
+from resourcereader.kube.cache.retries import Retries
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.failures import AccessError, MissingKindError
 from resourcereader.model.changes import T
@@ -27,12 +28,21 @@ class OptionalInformer(Informer[T]):
         *,
         without: str,
         required: Sequence[Informer[Any]],
+        warns_late: bool = False,
         **options: Any,
     ) -> None:
-        """`without` says what is lost. Where nothing can be read, one of `required` says so instead."""
+        """`without` says what is lost. Where nothing can be read, one of `required` says so instead.
+
+        With `warns_late` it is said at the second look, which a one-off command does not wait for.
+        """
         super().__init__(api, kind, **options)
         self._without, self._required = without, required
         self._gave_up = False
+        self.is_refused = False
+        """Whether its outage is one that it will go on without."""
+        self._looks_until_warning = 1 + warns_late
+        # That the others are read shows that the API server has loaded its rules.
+        self._retries = Retries(access_patience=0)
 
     @property
     def is_absent(self) -> bool:
@@ -43,13 +53,16 @@ class OptionalInformer(Informer[T]):
             try:
                 return await super().run(list_only=list_only)
             except (AccessError, MissingKindError) as error:
+                self.is_refused = True
                 if isinstance(error, MissingKindError) or all(each.synced for each in self._required):
                     self._go_without(error)
             await asyncio.sleep(LOOK_AGAIN_SECONDS * random.uniform(0.5, 1) if self._gave_up else 0.5)
 
     def _go_without(self, error: Exception) -> None:
-        if not self._gave_up:
+        self._looks_until_warning -= 1
+        if self._looks_until_warning == 0:
             level = logging.INFO if isinstance(error, MissingKindError) else logging.WARNING
             log.log(level, "going on without %s: %s", self._without, error)
+        if not self._gave_up:
             self._gave_up = True
             self._on_status()

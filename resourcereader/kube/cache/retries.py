@@ -17,8 +17,9 @@ _ACCESS_PATIENCE_SECONDS = 2
 class Retries:
     """Goes on for ever, except that a lack of rights or of the kind is raised if no watch ever began."""
 
-    def __init__(self) -> None:
+    def __init__(self, access_patience: float = _ACCESS_PATIENCE_SECONDS) -> None:
         self.has_watched = False
+        self._access_patience = access_patience
         self._first_refused_at: float | None = None
 
     async def until_done(self, step: Callable[[], Awaitable[None]]) -> None:
@@ -32,7 +33,7 @@ class Retries:
         now = asyncio.get_running_loop().time()
         if self._first_refused_at is None:
             self._first_refused_at = now
-        return self.has_watched or now < self._first_refused_at + _ACCESS_PATIENCE_SECONDS
+        return self.has_watched or now < self._first_refused_at + self._access_patience
 
 
 def _pause(state: RetryCallState) -> float:

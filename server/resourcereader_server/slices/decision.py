@@ -176,5 +176,5 @@ def _shortfall(short: Iterable[str], wanted: Amounts, available: Amounts, pool: 
         f"{quantity_of(name, available.get(name, 0))} available"
         for name in sorted(short)[:_MOST_NAMED]
     ]
-    closed = "" if pool.open_to_peer else ", which the policy closes to this peer"
+    closed = "" if pool.open_to_peer else ", which the policy or a reclaim closes to this peer"
     return f"Not enough in the pool {pool_label(*pool.key)}{closed}: {'; '.join(parts)}" if parts else ""

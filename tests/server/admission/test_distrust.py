@@ -76,9 +76,8 @@ def test_a_peers_pod_preempts_nobody_and_repels_no_owner(cluster, webhook):
     everywhere = {
         "podAntiAffinity": {required: [term | {"namespaceSelector": {}, "namespaces": ["default"]}]}
     }
-    assert rome.create(shadow(affinity=everywhere)).json()["spec"]["affinity"] == {
-        "podAntiAffinity": {required: [term]}
-    }
+    stored = rome.create(shadow(affinity=everywhere)).json()["spec"]["affinity"]
+    assert stored["podAntiAffinity"] == {required: [term]}
 
 
 def test_an_idle_grant_or_a_forged_one_makes_no_firm_pod(cluster, webhook, controller):

@@ -77,4 +77,6 @@ def test_with_only_the_rights_of_the_last_release_it_still_grants_and_says_what_
     granted(api, "s", "2")
     forge(api, "s", accepted(cpu="8"))
     reaches(api, "s", "Granted", {"cpu": "2"})
-    assert running.output.count("kept only in memory") == running.output.count("going on without") == 1
+    assert (
+        running.output.count("kept only in memory") == running.output.count("going on without checking") == 1
+    )
