@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from resourcereader.model.offers import Pool, PoolKey
 from resourcereader.model.quantity import Quantity
-from resourcereader.model.resources import Amounts, add_into, quantity_of, units_of
+from resourcereader.model.resources import IDLE_FLOOR, Amounts, add_into, quantity_of, units_of, without_batch
 from resourcereader.policy.sharing import Sharing
 
 _ZERO = Quantity(0)
@@ -19,13 +19,14 @@ class Standing:
     offer: Mapping[tuple[PoolKey, str], Quantity]
     overuse: Mapping[tuple[PoolKey, str], Quantity]
     held: Amounts
-    """In all pools."""
+    """In all pools. Loans are left out, since their names depend on the pools."""
 
     @classmethod
     def of(cls, unscaled: Sequence[Pool], sharing: Sharing, peer: str) -> "Standing":
         scaled, held = sharing.scale_all(unscaled, peer), dict[str, int]()
         for pool in unscaled:
-            add_into(held, {} if pool.is_idle else units_of(pool.own))
+            own = without_batch(units_of(pool.own))
+            add_into(held, {name: own[name] for name in own if not (pool.is_idle and name in IDLE_FLOOR)})
         overuse = zip(unscaled, sharing.overuse(unscaled, peer), strict=True)
         return cls(
             {(pool.key, name): amount for pool in scaled for name, amount in pool.resources.items()},

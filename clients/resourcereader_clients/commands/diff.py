@@ -105,7 +105,5 @@ def _table(moved: Sequence[OfferChange]) -> Table:
 
 def _warnings(over: Iterable[Excess]) -> Iterator[str]:
     for peer, pool, name, amount in over:
-        where = (
-            f"more than the new policy gives it in {pool_label(*pool)}" if pool else "outside all firm pools"
-        )
+        where = f"more than the new policy gives it in {pool_label(*pool)}" if pool else "outside all pools"
         yield f"{peer} would hold {readable(name, amount)} ({name}) {where}"

@@ -5,6 +5,7 @@ import pytest
 from lab.cgroups import folder_of
 from lab.lending import OPT_IN, batch, running_pod
 from lab.objects import node
+from resourcereader.model.records import RECLAIMED_LABEL
 from resourcereader.model.reports import AGENT_LABEL
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
 from resourcereader_agent.executor.journal import FILE_NAME
@@ -179,3 +180,14 @@ async def test_nothing_is_lent_where_pods_run_and_no_kubepods_cgroup_is_found(tm
         assert bench.lent == (0, 0)
         assert "there is no kubepods cgroup" in await bench.agent.why_not_ready()
         assert ("a", "LendingStopped") in bench.all("event")
+
+
+@on_paused_clock
+async def test_a_reclaimed_node_lends_nothing_until_that_is_undone(tmp_path):
+    async with bench_in(tmp_path) as bench:
+        lends = []
+        for labels in ({}, {RECLAIMED_LABEL: "true"}, {}):
+            bench.set_node(node("a", SIZE, labels=OPT_IN | MARKED | labels))
+            await rounds(20)
+            lends.append(bench.lent != (0, 0))
+    assert lends == [True, False, True]
