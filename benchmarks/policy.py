@@ -68,7 +68,7 @@ def _policy() -> Object:
 
 
 def _fit(label: str, client: Client, *, constrained: bool) -> Figure:
-    """A whole call as the client sees it. No two ask the same."""
+    """A whole call as the client sees it. No two ask the same. Liqo would drop the selectors."""
     zones = {"key": "topology.kubernetes.io/zone", "operator": "In", "values": ["zone-0", "zone-1"]}
     required = {"nodeSelectorTerms": [{"matchExpressions": [zones]}]}
     constraints: Object = {
@@ -81,7 +81,7 @@ def _fit(label: str, client: Client, *, constrained: bool) -> Figure:
         requests = {"cpu": f"{2000 + number}m", "memory": "4Gi"}
         manifest = pod("replica", requests, on=None, **(constraints if constrained else {}))
         started = time.perf_counter()
-        fit = client.fit(manifest, PEERS[number % len(PEERS)])
+        fit = client.fit(manifest, PEERS[number % len(PEERS)], as_written=True)
         seconds.append(time.perf_counter() - started)
         assert fit.replicas > 0
     text, p99 = percentiles_ms(seconds)

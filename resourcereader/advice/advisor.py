@@ -43,7 +43,7 @@ class Advisor:
     async def fit(self, demand: Demand, cluster_id: str) -> Fit:
         nodes = self._nodes_for([demand])
         offer = await self._scaler.read(cluster_id)
-        return await self.side.run(lambda: _fit(offer, nodes, demand))
+        return await self.side.run(lambda: _fit(offer, nodes, demand), is_short=demand.is_plain)
 
     async def fit_whole(self, parts: Sequence[Part], cluster_id: str) -> WholeFit:
         nodes = self._nodes_for([part.demand for part in parts])

@@ -20,6 +20,7 @@ from resourcereader.peer_pods.delivery import delivered, dropped
 
 MAX_REQUESTED_RESOURCES = 64
 _MAX_SPELLING_CHECKS = 50
+_PLAIN_PASSES = 10
 _DECISIVE_KEYS = ("resources", "containers", "initContainers", "nodeSelector", "affinity", "tolerations")
 # The scheduler has no rule for these, so they cannot keep a pod off a node.
 _UNCONSTRAINED_VOLUMES = {
@@ -43,6 +44,13 @@ class Demand:
     through_liqo: bool = False
     """Then the webhook puts each pool's tolerations in the place of its own."""
     dropped: tuple[str, ...] = ()
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it takes only a few passes over the nodes."""
+        selector, affinity, tolerations = self.placement
+        tests = sum(len(term.labels + term.name) for term in (selector, *(affinity or ())))
+        return tests + len(tolerations) + len(self.request) <= _PLAIN_PASSES
 
     def in_pool(self, pool: NodePool) -> "Demand":
         return replace(

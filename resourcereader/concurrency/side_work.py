@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 PATIENCE_SECONDS = 3
 _CALLS_AT_ONCE = 4
+_ALONE_AFTER_SECONDS = 0.002
 
 
 class SideWork:
@@ -20,6 +21,7 @@ class SideWork:
     def __init__(self) -> None:
         self._seats = asyncio.Semaphore(_CALLS_AT_ONCE)
         self._thread = ThreadPoolExecutor(1)
+        self._under_way, self._ended_at = 0, 0.0
 
     @asynccontextmanager
     async def seat(self) -> AsyncIterator[None]:
@@ -36,6 +38,15 @@ class SideWork:
         finally:
             self._seats.release()
 
-    async def run(self, work: Callable[[], T]) -> T:
-        """`work` may read only what the loop does not change."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+    async def run(self, work: Callable[[], T], *, is_short: bool = False) -> T:
+        """`work` may read only what the loop does not change.
+
+        Short work that comes alone is done on the spot, since waking the thread can take as long again.
+        """
+        loop = asyncio.get_running_loop()
+        is_alone = not self._under_way and loop.time() >= self._ended_at + _ALONE_AFTER_SECONDS
+        self._under_way += 1
+        try:
+            return work() if is_short and is_alone else await loop.run_in_executor(self._thread, work)
+        finally:
+            self._under_way, self._ended_at = self._under_way - 1, loop.time()
