@@ -19,7 +19,7 @@ from resourcereader.model.resources import (
     unit_nanos,
 )
 from resourcereader.policy.arithmetic import Steps
-from resourcereader.policy.sharing import Sharing
+from resourcereader.policy.sharing import Sharing, overuse_in
 from resourcereader.policy.steps import Entry, Step
 
 _Details = Mapping[PoolKey, tuple[NodeDetail, ...]]
@@ -61,17 +61,22 @@ def explain(
 ) -> Explanation:
     """Without `sums`, the pools have only their nodes."""
     pools = []
-    figures = (
-        each(unscaled.pools, cluster_id) for each in (sharing.all_steps, sharing.scale_all, sharing.overuse)
+    all_steps, offered = (
+        sharing.all_steps(unscaled.pools, cluster_id),
+        sharing.scale_all(unscaled.pools, cluster_id),
     )
-    for pool, steps, scaled, overuse in zip(unscaled.pools, *figures, strict=True):
+    for pool, steps, scaled in zip(unscaled.pools, all_steps, offered, strict=True):
         explained = PoolExplanation(name=pool.name, prefix=pool.prefix, lines={}, offer={})
         if sums is not None:
             lines = _lines_of_pool(
                 pool, steps, None if pool.upstream else sums.get(pool.key), sharing, cluster_id
             )
             explained = replace(
-                explained, is_idle=pool.is_idle, lines=lines, offer=scaled.resources, overuse=overuse
+                explained,
+                is_idle=pool.is_idle,
+                lines=lines,
+                offer=scaled.resources,
+                overuse=overuse_in(pool, steps),
             )
         pools.append(explained if pool.upstream else replace(explained, nodes=details.get(pool.key, ())))
     return Explanation(tuple(pools), tuple(map(str, unscaled.gaps)))

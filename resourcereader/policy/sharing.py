@@ -106,14 +106,7 @@ class Sharing:
 
     def overuse(self, pools: Sequence[Pool], cluster_id: str) -> list[dict[str, Quantity]]:
         """For each pool, what the peer holds beyond its entitlement."""
-        return [
-            {
-                name: in_fitting_notation(name, over)
-                for name, held in pool.own.items()
-                if name in steps and (over := steps[name].overuse(held.nanos)) >= unit_nanos(name)
-            }
-            for pool, steps in zip(pools, self.all_steps(pools, cluster_id), strict=True)
-        ]
+        return list(map(overuse_in, pools, self.all_steps(pools, cluster_id)))
 
     def _within_total(self, pools: Sequence[Pool], name: str, offers: list[int], total: int) -> list[int]:
         floors = [IDLE_FLOOR.get(name, 0) * pool.is_idle for pool in pools]
@@ -265,6 +258,14 @@ class Sharing:
             cluster_id: Fraction(share.numerator * weight, share.denominator * weights)
             for cluster_id, (share, weight) in takers.items()
         }
+
+
+def overuse_in(pool: Pool, steps: Mapping[str, Steps]) -> dict[str, Quantity]:
+    return {
+        name: in_fitting_notation(name, over)
+        for name, held in pool.own.items()
+        if name in steps and (over := steps[name].overuse(held.nanos)) >= unit_nanos(name)
+    }
 
 
 def _lowered(pool: Pool, resource: str, units: int) -> Pool:
