@@ -1,5 +1,6 @@
 """The image and the chart on a real kubelet, containerd, scheduler and controller manager. See `make e2e`."""
 
+import json
 import time
 from pathlib import Path
 
@@ -16,11 +17,12 @@ from lab.liqo import create_slice, install_liqo_crds, slice_path
 from lab.node import running_node
 from lab.objects import pod
 from lab.peering import NAMESPACES, Peering
+from lab.server import Console
 from resourcereader import Quantity
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.host.procfs import Procfs
 from resourcereader_clients import Client
-from tests.support.helpers import Inbox
+from tests.support.helpers import Inbox, run_cli
 
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -78,6 +80,29 @@ def check_the_image_and_the_agents_reach(lab):
         f"  {name} " in listing
         for name in ("agent", "serve", "slice-controller", "slo-controller", "webhook")
     )
+
+
+def check_what_an_operator_sees(lab, rome):
+    def ours(*words):
+        return run_cli(*words, "--kubeconfig", lab.cluster.kubeconfig)
+
+    status = json.loads(ours("status", "-o", "json").stdout)
+    assert status["server"].startswith("resourcereader-server-"), status["notes"]
+    assert [(each["id"], each["granted"]["cpu"], each["held"]["cpu"]) for each in status["peers"]] == [
+        ("rome", "500m", "500m")
+    ]
+    assert [(each["borrowers"], each["agent"]["state"]) for each in status["nodes"]] == [(1, "Lending")]
+    assert "pod default/owner was bound" in ours("history", "--cluster-id", "rome", "--limit", "5000").stdout
+    with Console(lab.cluster.folder, "--kubeconfig", lab.cluster.kubeconfig) as console:
+        console.wait_until_ready()
+        assert "lent more" in console.send("/peer?id=rome").text
+    with pytest.raises(RuntimeError, match="Pod Security is not enforced"):
+        lab.helm("test", "resourcereader", "--logs")
+    lab.kubectl("label", "namespace", rome.namespace, "pod-security.kubernetes.io/enforce=baseline")
+    assert ours("doctor").stdout == "Nothing is wrong.\n"
+    assert "Nothing is wrong." in lab.helm("test", "resourcereader", "--logs")
+    lab.kubectl("delete", "pod", "-n", NAMESPACE, "resourcereader-doctor")
+    step("status, history, the console, doctor and helm test work with the kubeconfig alone")
 
 
 @pytest.mark.timeout(1500)
@@ -139,6 +164,8 @@ def test_the_whole_loop(lab):
         used = millicores_used(folders[0])
         assert 350 < used < 550
         step(f"its pod is scheduled, gets its limits and uses {used}m")
+
+        check_what_an_operator_sees(lab, rome)
 
         with lab.in_background("owner", BUSY.format(cores=cores * 2 // 3)):
             busy_offer = next_offer(offers, lambda lent: lent < idle_offer / 2)

@@ -36,12 +36,9 @@ class Helm:
     def install(self, values: Object | None = None, *flags: str) -> None:
         self("upgrade", "--install", "resourcereader", CHART, "--create-namespace", *flags, values=values)
 
-    def rendered(self, values: Object | None = None) -> list[Object]:
-        return [
-            each
-            for each in yaml.safe_load_all(self("template", "resourcereader", CHART, values=values))
-            if each
-        ]
+    def rendered(self, values: Object | None = None, *, hooks: bool = False) -> list[Object]:
+        text = self("template", "resourcereader", CHART, f"--no-hooks={not hooks}", values=values)
+        return [each for each in yaml.safe_load_all(text) if each]
 
 
 def token_of(cluster: Cluster, account: str, *, audiences: Sequence[str] = ()) -> str:

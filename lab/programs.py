@@ -65,7 +65,21 @@ def install_promtool() -> None:
         shutil.copy(f"{folder}/files/usr/bin/promtool", target)
 
 
+def install_chromium() -> None:
+    """It needs dozens of libraries, so only root gets it installed. For others its tests are skipped."""
+    if shutil.which("chromium") or os.geteuid() or not shutil.which("apt-get"):
+        return
+    print("Installing chromium", file=sys.stderr)
+    quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+    for words in (
+        ["update"],
+        ["install", "--yes", "--no-install-recommends", "chromium", "fonts-dejavu-core"],
+    ):
+        subprocess.run(["apt-get", "-qq", *words], check=True, env=quiet, stdout=subprocess.DEVNULL)
+
+
 def main() -> None:
+    install_chromium()
     stamp = PREFIX / "installed.txt"
     wanted = "\n".join(PACKAGES)
     if "LAB_BIN" in os.environ or (stamp.exists() and stamp.read_text() == wanted):

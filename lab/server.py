@@ -52,3 +52,29 @@ class Server(Daemon):
         self.port = port or free_port()
         self.address = f"127.0.0.1:{self.port}"
         super().__init__(folder, "serve", "--listen", self.address, *flags)
+
+
+class Console(Process):
+    def __init__(self, folder: Path, *flags: object, port: int | None = None) -> None:
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        arguments = [*COMMAND, "console", "--listen", f"127.0.0.1:{self.port}", *map(str, flags)]
+        super().__init__(arguments, folder / f"console-{self.port}-{free_port()}.log")
+
+    def send(self, path: str, form: Mapping[str, str] | None = None, **headers: str) -> requests.Response:
+        with requests.Session() as session:
+            session.trust_env = False
+            return session.request(
+                "POST" if form else "GET", self.url + path, data=form, headers=headers, timeout=60
+            )
+
+    def wait_until_listening(self) -> None:
+        def listening() -> bool:
+            self.require_alive()
+            return "The console is at" in self.output
+
+        wait_for(listening, seconds=120)
+
+    def wait_until_ready(self) -> None:
+        self.wait_until_listening()
+        wait_for(lambda: "<h1>Overview" in self.send("/").text, seconds=120)

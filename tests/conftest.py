@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from lab.cgroups import KubeletTree, NoCgroupsError
 from lab.cluster import Cluster
 from lab.programs import MissingProgramError, program
-from lab.server import Daemon, Server
+from lab.server import Console, Daemon, Server
 from resourcereader_server.offers.announcer import ANNOUNCE_INTERVAL
 from tests.support import forking
 from tests.support.agent import CONFIG_MAPS, EVENTS
@@ -38,7 +38,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
-        items[:] = [item for item in items if {"programs", "tree"}.isdisjoint(item.fixturenames)]
+        items[:] = [item for item in items if {"browser", "programs", "tree"}.isdisjoint(item.fixturenames)]
 
 
 @pytest.fixture(scope="session")
@@ -123,6 +123,22 @@ def serve(tmp_path):
         yield start
     for server in started:
         assert "Traceback" not in server.output, server.output
+
+
+@pytest.fixture
+def console(tmp_path):
+    """Starts `resourcereader console` with the given flags."""
+    started = []
+    with ExitStack() as stack:
+
+        def start(*flags, ready=True, port=None):
+            started.append(made := stack.enter_context(Console(tmp_path, *flags, port=port)))
+            made.wait_until_ready() if ready else made.wait_until_listening()
+            return made
+
+        yield start
+    for made in started:
+        assert "Traceback" not in made.output, made.output
 
 
 @pytest.fixture

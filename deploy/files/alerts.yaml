@@ -28,6 +28,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.peer }} holds more {{ $labels.resource }} than the policy gives it"
+      - alert: ResourceReaderOfferCollapsed
+        # Only firm pools, since a loan is meant to come and go.
+        expr: >-
+          max by (peer, pool) (resourcereader_peer_offer{resource="cpu"})
+          < 0.1 * max by (peer, pool) (avg_over_time(resourcereader_peer_offer{resource="cpu"}[6h]))
+          and on (pool) resourcereader_pool_info{capacity="firm"}
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.peer }} is offered under a tenth of its usual CPU"
       - alert: ResourceReaderLapsedAgent
         expr: max(resourcereader_agents{state="silent"}) > 0
         for: 5m

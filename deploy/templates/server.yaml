@@ -18,6 +18,7 @@
           args:
             - serve
             - --policy=/etc/resourcereader/policy/policy.yaml
+            - --operator-port=6002
             {{- if $plaintext }}
             - --listen=:6001
             {{- end }}

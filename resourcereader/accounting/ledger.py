@@ -30,6 +30,8 @@ class Totals:
     members: dict[str, Member] = field(default_factory=dict)
     kept_table: NodeTable | None = None
     size: PoolSize = field(default_factory=PoolSize)
+    held: dict[str, dict[str, int]] = field(default_factory=dict)
+    """By peer. See `Contribution.held`."""
 
     def table(self) -> NodeTable:
         if self.kept_table is None:
@@ -49,6 +51,10 @@ class Movement:
     everyone: bool = False
     peers: set[str] = field(default_factory=set)
     pools: set[int] = field(default_factory=set)
+    recounts: list[tuple[Member, Contribution, Contribution]] = field(default_factory=list)
+    """Each node whose part in a pool differs, with that part before and after."""
+    nodes: Sequence[Change[NodeRecord]] = ()
+    pods: Sequence[Change[PodRecord]] = ()
 
 
 class Ledger:
@@ -66,16 +72,16 @@ class Ledger:
         self.apply_nodes([(None, account.node) for account in self._accounts.values() if account.node])
 
     def apply_nodes(self, changes: Iterable[Change[NodeRecord]]) -> Movement:
-        moved = Movement()
-        for old, new in changes:
+        moved = Movement(nodes=list(changes))
+        for old, new in moved.nodes:
             if (either := new or old) is not None:
                 self._set_node(either.key, None if new is None or new.virtual else new, moved)
                 self._settle(either.key, moved)
         return moved
 
     def apply_pods(self, changes: Iterable[Change[PodRecord]]) -> Movement:
-        moved, touched = Movement(), set()
-        for old, new in changes:
+        moved, touched = Movement(pods=list(changes)), set()
+        for old, new in moved.pods:
             for pod, sign in ((old, -1), (new, 1)):
                 if pod is not None and pod.node:
                     self._account(pod.node).book(pod, sign)
@@ -90,9 +96,16 @@ class Ledger:
         for name in self._accounts.keys() | booked.keys():
             account, new = self._account(name), booked.get(name) or NodeAccount()
             if account.books != new.books:
-                account.held, account.held_by_peer, account.borrowed_by_peer = new.books
+                account.held, account.held_by_peer, account.borrowed_by_peer, account.borrowers = new.books
                 self._settle(name, moved)
         return moved
+
+    @property
+    def accounts(self) -> Mapping[str, NodeAccount]:
+        return self._accounts
+
+    def members_of(self, node: str) -> Sequence[Member]:
+        return self._members.get(node, ())
 
     def held_on(self, node: str) -> Amounts:
         return self._accounts[node].held if node in self._accounts else {}
@@ -164,18 +177,26 @@ class Ledger:
             add_into(totals.free, new.free)
             moved.everyone = True
             moved.pools.add(pool)
-        for peer in old.own.keys() | new.own.keys():
-            before, after = old.own.get(peer, {}), new.own.get(peer, {})
-            if before == after:
-                continue
-            # A new mapping, so that a copy of `totals.own` need not be deep.
-            own = dict(totals.own.pop(peer, {}))
-            add_into(own, before, -1)
-            add_into(own, after)
-            if own:
-                totals.own[peer] = own
-            moved.peers.add(peer)
+        if new.held != old.held or new.own != old.own:
+            moved.peers |= _swap(totals.own, old.own, new.own) | _swap(totals.held, old.held, new.held)
             moved.pools.add(pool)
+        if pool in moved.pools and new != old:
+            moved.recounts.append((member, old, new))
+
+
+def _swap(
+    totals: dict[str, dict[str, int]], old: Mapping[str, Amounts], new: Mapping[str, Amounts]
+) -> set[str]:
+    """Replaces one node's part in each peer's total, and gives the peers for which it differs."""
+    peers = {peer for peer in old.keys() | new.keys() if old.get(peer, {}) != new.get(peer, {})}
+    for peer in peers:
+        # A new mapping, so that a copy of the totals need not be deep.
+        total = dict(totals.pop(peer, {}))
+        add_into(total, old.get(peer, {}), -1)
+        add_into(total, new.get(peer, {}))
+        if total:
+            totals[peer] = total
+    return peers
 
 
 def _part_in_size(member: Member) -> object:

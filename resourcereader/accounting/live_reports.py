@@ -7,13 +7,24 @@ from dataclasses import replace
 from resourcereader.model.changes import Change, changes_between
 from resourcereader.model.errors import InputError, RefusedError
 from resourcereader.model.records import NodeRecord
-from resourcereader.model.reports import AGENT_LABEL, LAPSE_SECONDS, SILENT_LABEL, Report
+from resourcereader.model.reports import (
+    AGENT_LABEL,
+    BLIND,
+    LAPSE_SECONDS,
+    LENDING,
+    SILENT,
+    SILENT_LABEL,
+    WITHDRAWN,
+    Report,
+    expects_agent,
+)
 from resourcereader.model.resources import BATCH_OVERLAPS
 from resourcereader.model.text import quoted
 
 # Order is remembered for longer than a report counts, but not for ever: a node's clock may be set back.
 _FORGET_SECONDS = 300
 _NODES_A_TURN = 8
+_COUNTED_AS = {LENDING: "lending", WITHDRAWN: "under_pressure", BLIND: "cannot_act", SILENT: "silent"}
 
 
 class LiveReports:
@@ -26,7 +37,8 @@ class LiveReports:
         self._counted: dict[str, NodeRecord] = {}
         self._live: OrderedDict[str, tuple[float, Report]] = OrderedDict()
         self._lapsed: dict[str, tuple[float, Report]] = {}
-        self._in_grace = True
+        self.in_grace = True
+        """Agents may not have found this server yet."""
 
     def apply_nodes(self, changes: Iterable[Change[NodeRecord]]) -> None:
         names = []
@@ -65,27 +77,30 @@ class LiveReports:
 
     def end_grace(self) -> Iterator[None]:
         """Until now node status stood in for agents that had not got here. Pauses every few nodes."""
-        self._in_grace, names = False, list(self.nodes)
+        self.in_grace, names = False, list(self.nodes)
         for start in range(0, len(names), _NODES_A_TURN):
             self._recount(names[start : start + _NODES_A_TURN])
             yield
 
     def unheard(self) -> list[NodeRecord]:
         """The marked nodes that have no live report, once agents have had time to find this server."""
-        nodes = () if self._in_grace else self.nodes.values()
+        nodes = () if self.in_grace else self.nodes.values()
         return [
             node for node in nodes if node.key not in self._live and node.labels.get(AGENT_LABEL) == "true"
         ]
 
+    def live(self, node: str) -> Report | None:
+        return heard[1] if (heard := self._live.get(node)) else None
+
+    def has_lapsed(self, node: str) -> bool:
+        return node in self._lapsed
+
     def census(self) -> dict[str, int]:
         """A node that is down explains its agent's silence, so it is not counted."""
-        states = Counter({"lending": 0, "under_pressure": 0, "silent": 0})
+        states = Counter(dict.fromkeys((*_COUNTED_AS.values(), "passive"), 0))
         for name, node in self.nodes.items():
-            live = self._live.get(name)
-            if node.labels.get(AGENT_LABEL) == "true" and (live or node.ready):
-                states[
-                    "silent" if live is None else "under_pressure" if live[1].under_pressure else "lending"
-                ] += 1
+            if expects_agent(node.labels) and not node.virtual and ((live := self.live(name)) or node.ready):
+                states[_COUNTED_AS.get(live.shown_state if live else SILENT, "passive")] += 1
         return states
 
     def _recount(self, names: Iterable[str]) -> None:
@@ -100,7 +115,7 @@ class LiveReports:
     def _with_live_figures(self, node: NodeRecord) -> NodeRecord:
         live = self._live.get(node.key)
         unheard = live is None and node.key not in self._lapsed and SILENT_LABEL not in node.labels
-        if node.labels.get(AGENT_LABEL) != "true" or (unheard and self._in_grace):
+        if node.labels.get(AGENT_LABEL) != "true" or (unheard and self.in_grace):
             return node
         figures = live[1].figures if live and not live[1].under_pressure else dict.fromkeys(BATCH_OVERLAPS, 0)
         return replace(node, allocatable={**node.allocatable, **figures})

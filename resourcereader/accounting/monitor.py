@@ -1,10 +1,10 @@
 """The reader for this cluster's own nodes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from resourcereader.accounting.ledger import Ledger, Movement, Totals
 from resourcereader.accounting.live_reports import LiveReports
-from resourcereader.accounting.node_account import NodeAccount
+from resourcereader.accounting.node_account import Member, NodeAccount
 from resourcereader.accounting.pool_matcher import NodePool, PoolMatcher
 from resourcereader.model.changes import Change
 from resourcereader.model.errors import UnavailableError
@@ -27,10 +27,12 @@ STILL_READING = "the cluster's nodes and pods have not been read yet"
 _ALWAYS_NAMED = (CPU, MEMORY, PODS)
 
 
-class _PoolView:
+class PoolView:
     """One pool between two changes. A peer gets the same object each time, so work on it can be kept."""
 
     def __init__(self, pool: NodePool, totals: Totals, waiting: Amounts) -> None:
+        self.held: Mapping[str, Amounts] = dict(totals.held)
+        """By peer."""
         self._pool = pool
         self._stock = Stock(dict(totals.free), dict(totals.own), totals.size.now(), waiting)
         self._named = dict.fromkeys(totals.named or _ALWAYS_NAMED, 0)
@@ -57,7 +59,8 @@ class LocalMonitor:
 
     def __init__(self) -> None:
         self._ledger = Ledger()
-        self._views: dict[int, _PoolView] = {}
+        self._views: dict[int, PoolView] = {}
+        self.on_movement: list[Callable[[Movement], None]] = []
         self._notify = Notifiers()
         self.reports = LiveReports(lambda changes: self._announce(self._ledger.apply_nodes(changes)))
         self.unknown_because: str | None = STILL_READING
@@ -82,6 +85,17 @@ class LocalMonitor:
         """The live accounts, to be read before the next `await`."""
         return {pool.key: totals for pool, totals in zip(self.pools, self._ledger.totals, strict=True)}
 
+    def views(self) -> dict[PoolKey, PoolView]:
+        """Later changes leave these alone."""
+        return {pool.key: self._view(index) for index, pool in enumerate(self.pools)}
+
+    @property
+    def accounts(self) -> Mapping[str, NodeAccount]:
+        return self._ledger.accounts
+
+    def members_of(self, node: str) -> Sequence[Member]:
+        return self._ledger.members_of(node)
+
     def held_on(self, node: str) -> Amounts:
         """By all the pods that are bound to it."""
         return self._ledger.held_on(node)
@@ -92,9 +106,11 @@ class LocalMonitor:
 
     def regroup(self, pools: Sequence[NodePool], prepared: PoolMatcher | None = None) -> None:
         if tuple(pools) != self._ledger.pools:
+            before = self._ledger.totals
             self._ledger.regroup(pools, prepared)
             self._views.clear()
-            self._notify(ALL_CLUSTERS)
+            holders = {peer for totals in (*before, *self._ledger.totals) for peer in totals.held}
+            self._announce(Movement(everyone=True, peers=holders))
 
     def apply_nodes(self, changes: Iterable[Change[NodeRecord]]) -> None:
         self.reports.apply_nodes(changes)
@@ -102,8 +118,11 @@ class LocalMonitor:
     def apply_pods(self, changes: Iterable[Change[PodRecord]]) -> None:
         self._announce(self._ledger.apply_pods(changes))
 
-    def replace_pods(self, booked: Mapping[str, NodeAccount]) -> None:
-        self._announce(self._ledger.replace_pods(booked))
+    def replace_pods(self, booked: Mapping[str, NodeAccount], why: Sequence[Change[PodRecord]] = ()) -> None:
+        """`why` is only passed on to `on_movement`."""
+        moved = self._ledger.replace_pods(booked)
+        moved.pods = why
+        self._announce(moved)
 
     def set_unknown(self, because: str | None) -> None:
         """Says why the ledger cannot be trusted, or with None that it can."""
@@ -111,11 +130,11 @@ class LocalMonitor:
             self.unknown_because = because
             self._notify(ALL_CLUSTERS)
 
-    def _view(self, index: int) -> _PoolView:
+    def _view(self, index: int) -> PoolView:
         if index not in self._views:
             pool = self._ledger.pools[index]
             waiting = self._asked.get(pool.key, {}) if pool.minds_waiting else {}
-            self._views[index] = _PoolView(pool, self._ledger.totals[index], waiting)
+            self._views[index] = PoolView(pool, self._ledger.totals[index], waiting)
         return self._views[index]
 
     def nodes_for_waiting(self) -> dict[PoolKey, list[NodeRecord]]:
@@ -135,6 +154,8 @@ class LocalMonitor:
     def _announce(self, moved: Movement) -> None:
         for index in moved.pools:
             self._views.pop(index, None)
+        for listener in self.on_movement:
+            listener(moved)
         if moved.everyone:
             self._notify(ALL_CLUSTERS)
         for peer in moved.peers:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from resourcereader.model.records import NodeRecord, PodRecord
-from resourcereader.model.resources import BATCH_OVERLAPS, Amounts, add_into, as_plain, without_batch
+from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, Amounts, add_into, as_plain, without_batch
 
 
 class Unusable(StrEnum):
@@ -29,10 +29,12 @@ class Contribution:
     free: Amounts
     own: Mapping[str, Amounts]
     """By peer."""
+    held: Mapping[str, Amounts]
+    """Like `own`, but a borrower counts in full when the loan has shrunk under it."""
     unusable: Unusable | None = None
 
 
-NOTHING = Contribution({}, {})
+NOTHING = Contribution({}, {}, {})
 
 
 @dataclass(slots=True)
@@ -44,16 +46,24 @@ class NodeAccount:
     held_by_peer: dict[str, Amounts] = field(default_factory=dict)
     borrowed_by_peer: dict[str, Amounts] = field(default_factory=dict)
     """The part of that which is held by pods that request a batch resource."""
+    borrowers: int = 0
+    """How many pods request one, local pods included."""
 
     @property
-    def books(self) -> tuple[dict[str, int], dict[str, Amounts], dict[str, Amounts]]:
-        return self.held, self.held_by_peer, self.borrowed_by_peer
+    def books(self) -> tuple[dict[str, int], dict[str, Amounts], dict[str, Amounts], int]:
+        return self.held, self.held_by_peer, self.borrowed_by_peer, self.borrowers
+
+    def copy(self) -> "NodeAccount":
+        held, by_peer, borrowed, borrowers = self.books
+        return NodeAccount(self.node, dict(held), dict(by_peer), dict(borrowed), borrowers)
 
     def book(self, pod: PodRecord, sign: int) -> None:
         add_into(self.held, pod.held, sign)
+        if borrows := BATCH_CPU in pod.held or BATCH_MEMORY in pod.held:
+            self.borrowers += sign
         if pod.peer:
             _book(self.held_by_peer, pod, sign)
-            if not pod.held.keys().isdisjoint(BATCH_OVERLAPS):
+            if borrows:
                 _book(self.borrowed_by_peer, pod, sign)
 
 
@@ -94,10 +104,8 @@ class Member:
     """What the pool's totals include for this node."""
 
     def copy(self) -> "Member":
-        held, by_peer, borrowed = self.account.books
-        account = NodeAccount(self.node, dict(held), dict(by_peer), dict(borrowed))
         kind = (self.is_idle, self.is_shared, self.tolerated, self.is_contested, self.left_out)
-        return Member(self.node, account, self.pool, *kind, self.counted)
+        return Member(self.node, self.account.copy(), self.pool, *kind, self.counted)
 
     def as_listed(self, amounts: Amounts) -> Amounts:
         """A node's or a pod's amounts, under the names that this pool offers them by."""

@@ -14,7 +14,8 @@ def contribution(member: Member) -> Contribution:
         free = {name: left for name, units in limits.items() if (left := units - held.get(name, 0)) > 0}
     if member.is_contested:
         free = _this_pools_part(member, free)
-    return Contribution(free, _own(member, limits), unusable)
+    by_peer = _held_by_peers(member)
+    return Contribution(free, _own(member, by_peer, limits), by_peer, unusable)
 
 
 def limits_of(member: Member) -> Amounts:
@@ -49,21 +50,22 @@ def _without_overlap(allocatable: Amounts, held: Amounts) -> Amounts:
     return {**allocatable, **cut} if cut else allocatable
 
 
-def _own(member: Member, limits: Amounts) -> Mapping[str, Amounts]:
+def _held_by_peers(member: Member) -> Mapping[str, Amounts]:
     account = member.account
     if member.is_idle:
-        return {
-            peer: _within(member.as_listed(borrowed), limits, (CPU, MEMORY))
-            for peer, borrowed in account.borrowed_by_peer.items()
-        }
-    own = dict(account.held_by_peer)
-    for peer, borrowed in account.borrowed_by_peer.items():
-        if member.is_shared:
-            own[peer] = firm = dict(own[peer])
-            add_into(firm, borrowed, -1)
-        else:
-            own[peer] = _within(own[peer], limits, BATCH_OVERLAPS)
-    return own
+        return {peer: member.as_listed(borrowed) for peer, borrowed in account.borrowed_by_peer.items()}
+    held = dict(account.held_by_peer)
+    for peer, borrowed in account.borrowed_by_peer.items() if member.is_shared else ():
+        held[peer] = firm = dict(held[peer])
+        add_into(firm, borrowed, -1)
+    return held
+
+
+def _own(member: Member, held: Mapping[str, Amounts], limits: Amounts) -> Mapping[str, Amounts]:
+    if not member.account.borrowed_by_peer:
+        return held
+    revocable = (CPU, MEMORY) if member.is_idle else BATCH_OVERLAPS
+    return {peer: _within(amounts, limits, revocable) for peer, amounts in held.items()}
 
 
 def _within(own: Amounts, limits: Amounts, revocable: Container[str]) -> Amounts:

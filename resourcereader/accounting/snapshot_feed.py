@@ -9,7 +9,9 @@ from resourcereader.documents.watched_file import WatchedFile
 from resourcereader.kube.objects.unbound_pods import UnboundPod
 from resourcereader.model.changes import Change, bring_up_to
 from resourcereader.model.errors import InputError
-from resourcereader.model.records import NodeRecord
+from resourcereader.model.records import NodeRecord, PodRecord
+
+_Prepared = tuple[list[Change[NodeRecord]], list[Change[PodRecord]], dict[str, NodeAccount]]
 
 
 class SnapshotFeed:
@@ -20,6 +22,7 @@ class SnapshotFeed:
         self._monitor = monitor
         self.waiting = Waiting(monitor)
         self._nodes: dict[str, NodeRecord] = {}
+        self.pods: dict[str, PodRecord] = {}
         self._unbound: dict[str, UnboundPod] = {}
 
     async def run(self) -> None:
@@ -31,13 +34,16 @@ class SnapshotFeed:
         if self._nodes and not snapshot.nodes:
             raise InputError(f"{self.file.path}: has lost all its nodes, which would withdraw every offer")
 
-        def prepare() -> tuple[list[Change[NodeRecord]], dict[str, NodeAccount]]:
+        def prepare() -> _Prepared:
             self._monitor.matcher.prepare(snapshot.nodes.values())
-            return bring_up_to(self._nodes, snapshot.nodes.values()), accounts_of(snapshot.pods.values())
+            pods = snapshot.pods.values()
+            moved_pods = bring_up_to(dict(self.pods), pods) if self._nodes else []
+            return bring_up_to(self._nodes, snapshot.nodes.values()), moved_pods, accounts_of(pods)
 
-        changes, accounts = await in_thread(prepare)
+        changes, pod_changes, accounts = await in_thread(prepare)
+        self.pods = dict(snapshot.pods)
         # With no pause between them, so that no read sees a mixture.
-        self._monitor.replace_pods(accounts)
+        self._monitor.replace_pods(accounts, pod_changes)
         self._monitor.apply_nodes(changes)
         self.waiting.apply_nodes(changes)
         self.waiting.apply_pods(bring_up_to(self._unbound, snapshot.unbound.values()))

@@ -74,12 +74,17 @@ class Waiting:
         self._next_result = self._next_result or asyncio.Event()
         self._is_due.set()
 
+    async def asked_of(self, other: LocalMonitor) -> ByPool:
+        """What the same pods would ask of another monitor's pools."""
+        return await self._sums_in(_empty_nodes_of(other))
+
     async def _sums(self) -> ByPool:
         if self._pools is None:
-            self._pools = {
-                key: _EmptyNodes(nodes) for key, nodes in self._monitor.nodes_for_waiting().items()
-            }
-        pools, wishes = self._pools, dict(self._wishes)
+            self._pools = _empty_nodes_of(self._monitor)
+        return await self._sums_in(self._pools)
+
+    async def _sums_in(self, pools: Mapping[PoolKey, "_EmptyNodes"]) -> ByPool:
+        wishes = dict(self._wishes)
 
         def work() -> ByPool:
             groups: dict[Placement, list[tuple[Amounts, int]]] = {}
@@ -88,6 +93,10 @@ class Waiting:
             return {key: pool.asked_by(groups) for key, pool in pools.items()}
 
         return await in_thread(work)
+
+
+def _empty_nodes_of(monitor: LocalMonitor) -> dict[PoolKey, "_EmptyNodes"]:
+    return {key: _EmptyNodes(nodes) for key, nodes in monitor.nodes_for_waiting().items()}
 
 
 def _outline(node: NodeRecord | None) -> object:

@@ -51,13 +51,23 @@ class Excess(NamedTuple):
     amount: Quantity
 
 
-def changes(peer: str, old: Standing, new: Standing) -> Iterator[OfferChange]:
+def compared(
+    before: Mapping[str, Standing], after: Mapping[str, Standing]
+) -> tuple[list[OfferChange], list[Excess]]:
+    """Both are by peer."""
+    return (
+        [each for peer, old in before.items() for each in _changes(peer, old, after[peer])],
+        [each for peer, old in before.items() for each in _excesses(peer, old, after[peer])],
+    )
+
+
+def _changes(peer: str, old: Standing, new: Standing) -> Iterator[OfferChange]:
     for key in {**old.offer, **new.offer}:
         if (before := old.offer.get(key, _ZERO)) != (after := new.offer.get(key, _ZERO)):
             yield OfferChange(peer, *key, before, after)
 
 
-def excesses(peer: str, old: Standing, new: Standing) -> Iterator[Excess]:
+def _excesses(peer: str, old: Standing, new: Standing) -> Iterator[Excess]:
     yield from (Excess(peer, *key, amount) for key, amount in new.overuse.items())
     for name, units in old.held.items():
         if (outside := units - new.held.get(name, 0)) > 0 and any(key[1] == name for key in old.offer):

@@ -2,16 +2,20 @@
 
 import click
 
-from resourcereader.cli.options import ADDRESS, OBJECT_NAME, bundled
+from resourcereader.cli.options import ADDRESS, OBJECT_NAME, bundled, together
 from resourcereader.runtime.leadership import DEFAULT_LEASE_SECONDS
 from resourcereader.runtime.manager import LeaseOptions, ProcessOptions
 
+_logs = together(
+    click.option("--log-format", type=click.Choice(["text", "json"]), default="text"),
+    click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info"),
+)
+log_options = bundled("process", ProcessOptions, _logs)
 process_options = bundled(
     "process",
     ProcessOptions,
     click.option("--http-listen", type=ADDRESS, help="Serve /healthz, /readyz and /metrics here."),
-    click.option("--log-format", type=click.Choice(["text", "json"]), default="text"),
-    click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info"),
+    _logs,
 )
 lease_options = bundled(
     "lease",

@@ -35,10 +35,14 @@ class WatchedFile(Generic[T]):
     def __init__(self, path: str, parse: Callable[[str], T]) -> None:
         self.path = path
         self.refusals = 0
-        self.in_force = True
-        """Whether what is on disk is what was last applied."""
+        self.refusal = ""
+        """Why what is on disk is not what was last applied."""
         self._parse = parse
         self._loaded: tuple[int, ...] | None = None
+
+    @property
+    def in_force(self) -> bool:
+        return not self.refusal
 
     async def load(self) -> T:
         self._loaded = None if self.path == STDIN else file_signature(self.path)
@@ -62,8 +66,8 @@ class WatchedFile(Generic[T]):
                 await applying
         except InputError as error:
             self.refusals += 1
-            self.in_force = False
+            self.refusal = str(error)
             log.error("%s. The last good version stays in force.", error)
         else:
-            self.in_force = True
+            self.refusal = ""
             log.info("reloaded %s", self.path)

@@ -24,16 +24,20 @@ _DIALECT = Dialect(null_is_absent=False)
 
 def read_policy(path: str) -> Policy:
     with naming_file(path):
-        documents = parse_documents(read_text(path, max_mib=MAX_POLICY_MIB))
-        if not documents:
-            raise InputError("is empty, which may mean half saved; write `share: 100` to share everything")
-        place, written = unwrapped(documents)
-        with Inside(*place):
-            policy = read(Policy, _joined(written), _DIALECT)
-            _refuse_repeats("pools", [_identities(pool) for pool in policy.pools])
-            _refuse_unknown_pools(policy)
-            _refuse_repeats("peers", [{f"the id {quoted(peer.id)}"} for peer in policy.peers])
+        policy = parse_policy(read_text(path, max_mib=MAX_POLICY_MIB))
     return replace(policy, pools=tuple(_anchored(pool, Path(path).parent) for pool in policy.pools))
+
+
+def parse_policy(text: str) -> Policy:
+    if not (documents := parse_documents(text)):
+        raise InputError("is empty, which may mean half saved; write `share: 100` to share everything")
+    place, written = unwrapped(documents)
+    with Inside(*place):
+        policy = read(Policy, _joined(written), _DIALECT)
+        _refuse_repeats("pools", [_identities(pool) for pool in policy.pools])
+        _refuse_unknown_pools(policy)
+        _refuse_repeats("peers", [{f"the id {quoted(peer.id)}"} for peer in policy.peers])
+    return policy
 
 
 def policy_schema() -> dict[str, object]:

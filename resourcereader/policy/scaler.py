@@ -17,7 +17,10 @@ class Scaler:
     def __init__(self, provider: ResourceReader, *, share: int | str = 100) -> None:
         """`share` is a percentage. Give a fraction of one as text, such as "12.5"."""
         self.sharing = Sharing(Policy(share=parse_share(str(share))))
-        self._written = self.sharing.policy
+        self.renewed_because = ""
+        """What brought the present `sharing` about."""
+        self.written = self.sharing.policy
+        """With its schedules still to be read."""
         self._at: float | None = None
         self._shares: object = None
         self._provider = provider
@@ -41,22 +44,26 @@ class Scaler:
 
     def apply(self, policy: Policy, at: float | None = None) -> None:
         """With `at`, schedules are read for that time, and not for the present."""
-        self._written, self._at = policy, at
-        self._renew(self.sharing.reclaimed)
+        self.written, self._at = policy, at
+        self._renew(self.sharing.reclaimed, "the policy was changed")
 
     def set_reclaimed(self, peers: frozenset[str]) -> None:
-        if peers != self.sharing.reclaimed:
-            self._renew(peers)
+        if moved := peers ^ self.sharing.reclaimed:
+            peer = min(moved)
+            self._renew(
+                peers, f"peer {peer} was reclaimed" if peer in peers else f"peer {peer}'s reclaim was undone"
+            )
 
     async def follow_schedules(self) -> None:
         """Windows open and close on the minute. Looking each time copes with a clock that is set anew."""
         while self._at is None:
             await asyncio.sleep(min(_LOOK_SECONDS, 60 - time.time() % 60))
-            if self._written.shares_at(time.time()) != self._shares:
-                self._renew(self.sharing.reclaimed)
+            if self.written.shares_at(time.time()) != self._shares:
+                self._renew(self.sharing.reclaimed, "a window in the policy's schedules opened or closed")
 
-    def _renew(self, reclaimed: frozenset[str]) -> None:
+    def _renew(self, reclaimed: frozenset[str], because: str) -> None:
+        self.renewed_because = because
         now = time.time() if self._at is None else self._at
-        self._shares = self._written.shares_at(now)
-        self.sharing = Sharing(self._written.at(now), reclaimed)
+        self._shares = self.written.shares_at(now)
+        self.sharing = Sharing(self.written.at(now), reclaimed)
         self._notify(ALL_CLUSTERS)

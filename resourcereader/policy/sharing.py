@@ -95,18 +95,22 @@ class Sharing:
 
     def all_steps(self, pools: Sequence[Pool], cluster_id: str) -> list[dict[str, Steps]]:
         """`steps` for each pool, with the peer's `totalMax` applied."""
-        steps = [self.steps(pool, cluster_id) for pool in pools]
-        for of_pool, scaled in zip(steps, self.scale_all(pools, cluster_id), strict=True):
-            for name, each in of_pool.items():
-                if (offer := scaled.resources[name].nanos) < each.offer and name in self.peer(
-                    cluster_id
-                ).total_max:
-                    of_pool[name] = each._replace(within_total=offer, offer=offer)
+        pairs = zip(pools, self.scale_all(pools, cluster_id), strict=True)
+        return [self._steps_to(scaled, pool, cluster_id) for pool, scaled in pairs]
+
+    def _steps_to(self, scaled: Pool, pool: Pool, cluster_id: str) -> dict[str, Steps]:
+        steps, total_max = self.steps(pool, cluster_id), self.peer(cluster_id).total_max
+        for name, each in steps.items():
+            if (offer := scaled.resources[name].nanos) < each.offer and name in total_max:
+                steps[name] = each._replace(within_total=offer, offer=offer)
         return steps
 
     def overuse(self, pools: Sequence[Pool], cluster_id: str) -> list[dict[str, Quantity]]:
         """For each pool, what the peer holds beyond its entitlement."""
-        return list(map(overuse_in, pools, self.all_steps(pools, cluster_id)))
+        return [
+            overuse_in(pool, self._steps_to(scaled, pool, cluster_id)) if pool.own else {}
+            for pool, scaled in zip(pools, self.scale_all(pools, cluster_id), strict=True)
+        ]
 
     def _within_total(self, pools: Sequence[Pool], name: str, offers: list[int], total: int) -> list[int]:
         floors = [IDLE_FLOOR.get(name, 0) * pool.is_idle for pool in pools]

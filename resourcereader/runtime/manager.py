@@ -101,12 +101,18 @@ class Manager(AsyncExitStack):
         why_not_ready: Callable[[], Awaitable[str | None]],
         metrics: Callable[[], Iterable[Metric]],
         informers: Callable[[], Sequence[Informer[Any]]],
+        many_metrics: Callable[[], Awaitable[list[Metric]]] | None = None,
     ) -> None:
         """/healthz, /readyz and /metrics, if the process was given an address for them."""
         if self._http_listen:
             registry = new_registry(metrics, lambda: informer_metrics(_present(informers())))
             await self.enter_async_context(
-                serving_status(self._http_listen, why_not_ready=why_not_ready, registry=registry)
+                serving_status(
+                    self._http_listen,
+                    why_not_ready=why_not_ready,
+                    registry=registry,
+                    many_metrics=many_metrics,
+                )
             )
 
     async def replica(self, location: ClusterLocation, name: str, lease: LeaseOptions) -> Replica:

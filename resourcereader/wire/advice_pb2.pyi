@@ -102,6 +102,55 @@ class ExplainReply(_message.Message):
     more_after: str
     def __init__(self, pools: _Optional[_Iterable[_Union[ExplainReply.Pool, _Mapping]]] = ..., unknown: _Optional[_Iterable[str]] = ..., more_after: _Optional[str] = ...) -> None: ...
 
+class HistoryRequest(_message.Message):
+    __slots__ = ("cluster_id", "since", "until", "most")
+    CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    MOST_FIELD_NUMBER: _ClassVar[int]
+    cluster_id: str
+    since: float
+    until: float
+    most: int
+    def __init__(self, cluster_id: _Optional[str] = ..., since: _Optional[float] = ..., until: _Optional[float] = ..., most: _Optional[int] = ...) -> None: ...
+
+class HistoryReply(_message.Message):
+    __slots__ = ("changes", "began", "earlier", "forgotten")
+    class Change(_message.Message):
+        __slots__ = ("time", "pool", "resource", "old", "new", "cause")
+        TIME_FIELD_NUMBER: _ClassVar[int]
+        POOL_FIELD_NUMBER: _ClassVar[int]
+        RESOURCE_FIELD_NUMBER: _ClassVar[int]
+        OLD_FIELD_NUMBER: _ClassVar[int]
+        NEW_FIELD_NUMBER: _ClassVar[int]
+        CAUSE_FIELD_NUMBER: _ClassVar[int]
+        time: float
+        pool: str
+        resource: str
+        old: str
+        new: str
+        cause: str
+        def __init__(self, time: _Optional[float] = ..., pool: _Optional[str] = ..., resource: _Optional[str] = ..., old: _Optional[str] = ..., new: _Optional[str] = ..., cause: _Optional[str] = ...) -> None: ...
+    CHANGES_FIELD_NUMBER: _ClassVar[int]
+    BEGAN_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_FIELD_NUMBER: _ClassVar[int]
+    FORGOTTEN_FIELD_NUMBER: _ClassVar[int]
+    changes: _containers.RepeatedCompositeFieldContainer[HistoryReply.Change]
+    began: float
+    earlier: int
+    forgotten: int
+    def __init__(self, changes: _Optional[_Iterable[_Union[HistoryReply.Change, _Mapping]]] = ..., began: _Optional[float] = ..., earlier: _Optional[int] = ..., forgotten: _Optional[int] = ...) -> None: ...
+
+class SurveyRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class SurveyReply(_message.Message):
+    __slots__ = ("json",)
+    JSON_FIELD_NUMBER: _ClassVar[int]
+    json: bytes
+    def __init__(self, json: _Optional[bytes] = ...) -> None: ...
+
 class FitRequest(_message.Message):
     __slots__ = ("cluster_id", "workload", "as_written")
     CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]

@@ -1,6 +1,7 @@
 """Agents' reports to and from their message."""
 
-from resourcereader.model.reports import Report
+from resourcereader.model.reports import MAX_REASON_LENGTH, Report
+from resourcereader.model.text import printable
 from resourcereader.wire.resource_reader_pb2 import NodeReport
 
 
@@ -11,6 +12,8 @@ def report_to_wire(report: Report) -> NodeReport:
         batch_cpu_millicores=report.millicores,
         batch_memory_bytes=report.memory_bytes,
         under_pressure=report.under_pressure,
+        state=report.state,
+        reason=printable(report.reason)[:MAX_REASON_LENGTH],
     )
 
 
@@ -21,4 +24,6 @@ def report_from_wire(message: NodeReport) -> Report:
         millicores=message.batch_cpu_millicores,
         memory_bytes=message.batch_memory_bytes,
         under_pressure=message.under_pressure,
+        state=message.state[:20],
+        reason=message.reason[:MAX_REASON_LENGTH],
     )

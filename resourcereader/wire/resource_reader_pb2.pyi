@@ -52,15 +52,19 @@ class OfferUpdate(_message.Message):
     def __init__(self, offer: _Optional[_Union[PoolResourceList, _Mapping]] = ..., unavailable: _Optional[str] = ..., partial: _Optional[bool] = ...) -> None: ...
 
 class NodeReport(_message.Message):
-    __slots__ = ("node", "made_at", "batch_cpu_millicores", "batch_memory_bytes", "under_pressure")
+    __slots__ = ("node", "made_at", "batch_cpu_millicores", "batch_memory_bytes", "under_pressure", "state", "reason")
     NODE_FIELD_NUMBER: _ClassVar[int]
     MADE_AT_FIELD_NUMBER: _ClassVar[int]
     BATCH_CPU_MILLICORES_FIELD_NUMBER: _ClassVar[int]
     BATCH_MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     UNDER_PRESSURE_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
     node: str
     made_at: int
     batch_cpu_millicores: int
     batch_memory_bytes: int
     under_pressure: bool
-    def __init__(self, node: _Optional[str] = ..., made_at: _Optional[int] = ..., batch_cpu_millicores: _Optional[int] = ..., batch_memory_bytes: _Optional[int] = ..., under_pressure: _Optional[bool] = ...) -> None: ...
+    state: str
+    reason: str
+    def __init__(self, node: _Optional[str] = ..., made_at: _Optional[int] = ..., batch_cpu_millicores: _Optional[int] = ..., batch_memory_bytes: _Optional[int] = ..., under_pressure: _Optional[bool] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...

@@ -23,7 +23,18 @@ tests:
       - {series: 'resourcereader_webhook_ready{instance="a"}', values: 1 1 stale}
       - {series: 'resourcereader_webhook_ready{instance="b"}', values: 1x10 0x12}
       - {series: 'resourcereader_peer_overuse{instance="a", peer="rome", pool="p", resource="cpu"}', values: 2x40}
+      - {series: 'resourcereader_peer_offer{instance="a", peer="rome", pool="p", resource="cpu"}', values: 40x10 1x30}
+      - {series: 'resourcereader_peer_offer{instance="a", peer="oslo", pool="p", resource="cpu"}', values: 0x40}
+      - {series: 'resourcereader_peer_offer{instance="a", peer="rome", pool="spare", resource="cpu"}', values: 40x10 0x30}
+      - {series: 'resourcereader_pool_info{instance="a", pool="p", capacity="firm"}', values: 1x40}
+      - {series: 'resourcereader_pool_info{instance="a", pool="spare", capacity="idle"}', values: 1x40}
     alert_rule_test:
+      - {alertname: ResourceReaderOfferCollapsed, eval_time: 20m}
+      - alertname: ResourceReaderOfferCollapsed
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: info, peer: rome, pool: p}
+            exp_annotations: {summary: rome is offered under a tenth of its usual CPU}
       - {alertname: ResourceReaderPeerOveruse, eval_time: 20m}
       - alertname: ResourceReaderPeerOveruse
         eval_time: 35m

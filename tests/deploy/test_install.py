@@ -25,10 +25,10 @@ from lab.webhook import REGISTRATIONS
 from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.client.credentials import Credentials
-from resourcereader.model.reports import AGENT_LABEL, SILENT_LABEL
+from resourcereader.model.reports import AGENT_LABEL, EVICTING_TAINT, SILENT_LABEL
 from resourcereader.model.resources import BATCH_CPU
 from resourcereader_agent.cluster.kube_actions import KubeActions
-from resourcereader_agent.model.objects import EVICTING_TAINT, agent_pod
+from resourcereader_agent.model.objects import agent_pod
 from tests.support.agent import EVENTS, batch_cpu, events, terminating
 from tests.support.helpers import Peer
 
@@ -36,6 +36,7 @@ CRD = "nodeslos.slo.koordinator.sh"
 VALUES = {
     "sliceController": {"enabled": True},
     "webhook": {"enabled": True},
+    "policy": {"peers": [{"id": "rome"}]},
     "networkPolicy": {"enabled": True},
     "monitoring": {"dashboard": True},
 }
@@ -79,6 +80,7 @@ def launch(cluster, tree, tmp_path):
             (tmp_path / "token").write_text(token_of(cluster, account, audiences=[audience]))
         local = {
             "--listen": grpc,
+            "--operator-port": 0,
             "--server": grpc,
             "--policy": tmp_path / "policy",
             "--token-file": tmp_path / "token",
@@ -126,6 +128,7 @@ def exported_by(daemons):
     ]
     samples = [sample for family in families for sample in family.samples]
     without_samples = {(each.name, "", "") for each in families if each.name.endswith("peer_overuse")}
+    without_samples |= {(name, "resource", "cpu") for name, _, _ in without_samples}
     return without_samples | {
         (each.name, *label) for each in samples for label in (("", ""), *each.labels.items())
     }

@@ -131,7 +131,7 @@ def test_removing_the_slo_config_restarts_the_controller_and_changing_it_does_no
 
 
 def test_no_role_has_a_wildcard_or_reaches_secrets(helm):
-    rules = [rule for each in helm.rendered(EVERYTHING) for rule in each.get("rules", ())]
+    rules = [rule for each in helm.rendered(EVERYTHING, hooks=True) for rule in each.get("rules", ())]
     assert len(rules) > 15
     assert not [rule for rule in rules if "*" in json.dumps(rule) or "secrets" in rule["resources"]]
 

@@ -4,8 +4,9 @@ import logging
 from typing import Protocol
 
 from resourcereader.model.errors import ResourceReaderError
+from resourcereader.model.reports import EVICTING_TAINT
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, Amounts
-from resourcereader_agent.model.objects import EVICTING_TAINT, AgentNode, AgentPod
+from resourcereader_agent.model.objects import AgentNode, AgentPod
 
 log = logging.getLogger(__name__)
 

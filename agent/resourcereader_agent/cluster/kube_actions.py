@@ -7,11 +7,11 @@ from http import HTTPStatus
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.failures import AccessError, StatusError
 from resourcereader.model.errors import UnavailableError
-from resourcereader.model.reports import AGENT_LABEL, SILENT_LABEL
+from resourcereader.model.reports import AGENT_LABEL, EVICTING_TAINT, SILENT_LABEL
 from resourcereader.model.resources import BATCH_OVERLAPS, Amounts, quantity_of
 from resourcereader.runtime.events import Recorder, Subject
 from resourcereader_agent.cluster.actions import EvictionRefusedError
-from resourcereader_agent.model.objects import EVICTING_TAINT, AgentNode, AgentPod
+from resourcereader_agent.model.objects import AgentNode, AgentPod
 
 log = logging.getLogger(__name__)
 

@@ -15,11 +15,10 @@ import click
 from resourcereader.concurrency.tasks import running
 from resourcereader.model.errors import UnavailableError
 from resourcereader.model.offers import Offer
-from resourcereader.model.reports import AGENT_LABEL
+from resourcereader.model.reports import AGENT_LABEL, OPT_IN_LABEL
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, CPU
 from resourcereader.net.address import Address
 from resourcereader_agent.cluster.actions import LoggedActions
-from resourcereader_agent.config.node_annotations import OPT_IN_LABEL
 from resourcereader_agent.daemon.agent import Agent, AgentOptions
 from resourcereader_agent.host.layout import Host
 from resourcereader_agent.host.pretend_host import PretendHost

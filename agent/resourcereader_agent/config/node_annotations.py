@@ -13,9 +13,6 @@ from resourcereader_agent.model.cpu_lists import Cpus, WrittenCpus
 from resourcereader_agent.model.objects import AgentNode
 from resourcereader_agent.model.pressure import Watermarks
 
-OPT_IN_LABEL = "volcano.sh/oversubscription"
-TRUE = ("1", "t", "T", "true", "True", "TRUE")
-
 _RESERVATION = "node.koordinator.sh/reservation"
 
 

@@ -7,13 +7,12 @@ from resourcereader.apis.nodeslo.defaults import Spec
 from resourcereader.apis.nodeslo.spec import SloSpec
 from resourcereader.documents.typed.reader import GO_JSON, read
 from resourcereader.model.errors import Warn
+from resourcereader.model.reports import OPT_IN_LABEL, TRUE
 from resourcereader.model.resources import CPU, MEMORY
 from resourcereader.model.text import quoted
 from resourcereader_agent.config.eviction_rules import Evictions, evictions_of
 from resourcereader_agent.config.flags import Flags
 from resourcereader_agent.config.node_annotations import (
-    OPT_IN_LABEL,
-    TRUE,
     annotated_watermarks,
     normalization_ratio,
     reserved_cpus,

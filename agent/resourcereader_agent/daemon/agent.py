@@ -90,7 +90,7 @@ class Agent:
         utilization, resources, pods = map(
             self.queues.queue, (NODE_UTILIZATION_SYNC, NODE_RESOURCES_SYNC, PODS_SYNC)
         )
-        utilization.add_probe(
+        self._pressure = utilization.add_probe(
             PressureProbe(view, sampler, machine, writer, utilization.put, self._obstacles.current)
         )
         utilization.add_handler(Eviction(view, sampler.cache, machine, self.qos.context.relief))
@@ -99,7 +99,9 @@ class Agent:
         self.resources = resources.add_probe(
             ResourcesProbe(view, sampler, machine, self.outlook, resources.put)
         )
-        resources.add_handler(OverSubscription(options.node_name, view, writer, self.publisher))
+        resources.add_handler(
+            OverSubscription(options.node_name, view, writer, self.publisher, self._state_and_reason)
+        )
         pods.add_probe(PodProbe(view, pods))
         load_plugins(
             ENTRY_POINTS,
@@ -139,6 +141,17 @@ class Agent:
             if self.sampler.cache.latest(OWNERS)
             else self.sampler.failure or "the node has no fresh measurement"
         )
+
+    def _state_and_reason(self) -> tuple[str, str]:
+        state, settings = self.machine.state, self.view.settings
+        reasons = {
+            State.PASSIVE: "lending is switched off in the agent's configuration"
+            if settings and settings.opted_in
+            else "the node has not opted in",
+            State.WITHDRAWN: self._pressure.why_withdrawn,
+            State.BLIND: self._obstacles.latest or "the node has no fresh measurement",
+        }
+        return state.value, reasons.get(state, "")
 
     def _left_to_undo(self, node: AgentNode) -> str | None:
         if node.marked or node.tainted:

@@ -33,6 +33,7 @@ class PressureProbe:
         put: Callable[[Event], None],
         obstacle: Callable[[], str | None],
     ) -> None:
+        self.why_withdrawn = "an earlier run of the agent met pressure, and the node has not recovered yet"
         self._view = view
         self._sampler = sampler
         self._machine = machine
@@ -64,8 +65,11 @@ class PressureProbe:
                 f"{name} {percent}% (watermarks {marks[name].low}%-{marks[name].high}%)"
                 for name, percent in percents.items()
             )
-            why = f"sustained {' and '.join(machine.pressure.pressed)} pressure, withdrawing the loan"
-            log.warning("%s: %s", why if machine.is_withdrawn else "recovered", figures)
+            why = f"sustained {' and '.join(machine.pressure.pressed)} pressure"
+            self.why_withdrawn = f"{why}: {figures}"
+            log.warning(
+                "%s: %s", f"{why}, withdrawing the loan" if machine.is_withdrawn else "recovered", figures
+            )
         is_static = self._sampler.cgroups.is_static
         justified = (
             justifies_taint(pod, time.time()) and not is_static(pod) for pod in self._view.pods.values()

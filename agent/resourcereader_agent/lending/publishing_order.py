@@ -1,5 +1,7 @@
 """Hands the loan to node status and to the servers, in the safe order."""
 
+from collections.abc import Callable
+
 from resourcereader.model.reports import Report
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY, BATCH_OVERLAPS
 from resourcereader_agent.cluster.view import NodeView
@@ -14,8 +16,16 @@ class OverSubscription:
 
     name = "OverSubscription"
 
-    def __init__(self, node_name: str, view: NodeView, writer: NodeWriter, publisher: Publisher) -> None:
+    def __init__(
+        self,
+        node_name: str,
+        view: NodeView,
+        writer: NodeWriter,
+        publisher: Publisher,
+        state_and_reason: Callable[[], tuple[str, str]],
+    ) -> None:
         self.active = False
+        self._state_and_reason = state_and_reason
         self._node_name = node_name
         self._view = view
         self._writer = writer
@@ -28,7 +38,8 @@ class OverSubscription:
         if self.active:
             return
         node = self._view.node
-        if self._loan is not None or (node and node.marked):
+        # A node that has opted in and says nothing would count as silent.
+        if self._loan is not None or (node and node.marked) or config.opted_in:
             self._loan = NodeResourcesEvent(0, 0)
             self._publish()
         # Figures on a node that has not opted in, and that we never marked, are somebody else's.
@@ -44,11 +55,13 @@ class OverSubscription:
     def _publish(self) -> None:
         if self._loan is None:
             return
-        shown = self._writer.shown or {}
+        shown, (state, reason) = self._writer.shown or {}, self._state_and_reason()
         report = Report(
             node=self._node_name,
             millicores=min(self._loan.millicores, shown.get(BATCH_CPU, 0)),
             memory_bytes=min(self._loan.memory_bytes, shown.get(BATCH_MEMORY, 0)),
             under_pressure=self._loan.under_pressure,
+            state=state,
+            reason=reason,
         )
         self._publisher.publish(report)

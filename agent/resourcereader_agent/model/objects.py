@@ -13,7 +13,7 @@ from resourcereader.kube.objects.nodes_and_pods import node_record
 from resourcereader.kube.objects.pod_requests import effective_request, nanos_of
 from resourcereader.model.changes import object_key
 from resourcereader.model.quantity import MAX_INT64
-from resourcereader.model.reports import AGENT_LABEL
+from resourcereader.model.reports import AGENT_LABEL, EVICTING_TAINT
 from resourcereader.model.resources import (
     CPU,
     HUGEPAGES_PREFIX,
@@ -24,7 +24,6 @@ from resourcereader.model.resources import (
 from resourcereader.wire.kubernetes_pb2 import Container, Node, Pod
 from resourcereader_agent.model.roles import MIRROR_ANNOTATION, Role, role_of
 
-EVICTING_TAINT = "volcano.sh/offline-job-evicting"
 CONFIG_MAP = "volcano-agent-configuration"
 CONFIG_KEY = "colocation-config"
 

@@ -1,22 +1,21 @@
 """The `diff` command."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 
 import click
-from rich.table import Table
 
-from resourcereader.advice.difference import Excess, OfferChange, Standing, changes, excesses
+from resourcereader.advice.difference import Excess, OfferChange, Standing, compared
 from resourcereader.cli.options import FILE
 from resourcereader.documents.files import STDIN
 from resourcereader.model.errors import UnavailableError
-from resourcereader.model.offers import ALL_CLUSTERS, pool_label
+from resourcereader.model.offers import ALL_CLUSTERS
 from resourcereader.model.text import printable
 from resourcereader.policy.file import read_policy
 from resourcereader.policy.model import Policy
 from resourcereader_clients.commands.options import CLUSTER_ID, output_option
 from resourcereader_clients.commands.source import Source, source_options
-from resourcereader_clients.commands.views.offer import change_text
-from resourcereader_clients.commands.views.output import new_table, print_data, print_rich, readable
+from resourcereader_clients.commands.views.offer import changes_table, excess_text
+from resourcereader_clients.commands.views.output import print_data, print_rich
 from resourcereader_clients.readers.assembly import Chain
 
 
@@ -31,7 +30,7 @@ def diff(*, old: str, new: str, cluster_id: str | None, output: str, source: Sou
 
     OLD and NEW are policy files, the chart's values, or the policy's ConfigMap; - is standard input.
     """
-    if source.server or source.chain.policy:
+    if source.is_remote or source.chain.policy:
         raise click.UsageError(
             "diff works both offers out itself; give it --kubeconfig or --snapshot, and no --policy"
         )
@@ -47,17 +46,14 @@ def diff(*, old: str, new: str, cluster_id: str | None, output: str, source: Sou
             else dict.fromkeys([*listed, *sorted(chain.holders), ALL_CLUSTERS])
         )
         before, after = [await _standings(source, chain, policy, peers) for policy in policies]
-        return (
-            [each for peer in peers for each in changes(peer, before[peer], after[peer])],
-            [each for peer in peers for each in excesses(peer, before[peer], after[peer])],
-        )
+        return compared(before, after)
 
     # One pool of all nodes, at first, shows every peer that has pods.
     start = Policy() if any(policy.node_pools for policy in policies) else policies[0]
     moved, over = source.work_out(compare, start)
-    warnings = list(_warnings(over))
+    warnings = list(map(excess_text, over))
     if output == "table":
-        print_rich(_table(moved) if moved else "No offer changes.")
+        print_rich(changes_table(moved) if moved else "No offer changes.")
     else:
         print_data({"changes": list(map(_data, moved)), "warnings": warnings}, output)
     if source.chain.at is None and any(map(_has_schedules, policies)):
@@ -70,7 +66,7 @@ async def _standings(
     source: Source, chain: Chain, policy: Policy, peers: Iterable[str]
 ) -> dict[str, Standing]:
     chain.apply(policy)
-    await source.until_read(chain)
+    await chain.until_read(source.timeout)
     standings = {}
     for peer in peers:
         offer = await chain.pools.read(peer)
@@ -93,17 +89,3 @@ def _has_schedules(policy: Policy) -> bool:
 def _data(change: OfferChange) -> dict[str, str]:
     peer, (name, prefix), resource, old, new = change
     return {"peer": peer, "pool": name or prefix, "resource": resource, "old": str(old), "new": str(new)}
-
-
-def _table(moved: Sequence[OfferChange]) -> Table:
-    table = new_table("PEER", "POOL", "RESOURCE", "OLD", "NEW", "CHANGE", figures=3)
-    for peer, pool, name, old, new in moved:
-        names = map(printable, (peer or "(any other)", pool_label(*pool), name))
-        table.add_row(*names, readable(name, old), readable(name, new), change_text(name, old, new))
-    return table
-
-
-def _warnings(over: Iterable[Excess]) -> Iterator[str]:
-    for peer, pool, name, amount in over:
-        where = f"more than the new policy gives it in {pool_label(*pool)}" if pool else "outside all pools"
-        yield f"{peer} would hold {readable(name, amount)} ({name}) {where}"

@@ -24,7 +24,7 @@ from resourcereader_clients.rpc.async_client import AsyncClient
 def explain(cluster_id: str, nodes: bool, class_name: str | None, output: str, source: Source) -> None:
     """Show the way from allocatable to a peer's offer."""
     cluster = source.chain.cluster
-    if class_name and (source.server or source.chain.snapshot):
+    if class_name and (source.is_remote or source.chain.snapshot):
         raise click.UsageError("--class-name needs a kubeconfig, since the grants are in the cluster")
 
     async def remotely(client: AsyncClient) -> tuple[Explanation, Grants | None]:

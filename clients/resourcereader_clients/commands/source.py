@@ -11,19 +11,23 @@ import click
 from resourcereader.accounting.cluster_feed import ClusterFeed
 from resourcereader.cli.options import ADDRESS, bundled, tls_options
 from resourcereader.concurrency.tasks import running
-from resourcereader.kube.cache.optional import OptionalInformer
-from resourcereader.model.errors import UnavailableError
 from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
 from resourcereader.policy.model import Policy
-from resourcereader_clients.commands.options import at_option, chain_options, snapshot_option, timeout_option
+from resourcereader_clients.commands.options import (
+    at_option,
+    chain_options,
+    installed_option,
+    namespace_option,
+    snapshot_option,
+    timeout_option,
+)
 from resourcereader_clients.commands.views.progress import show_progress
+from resourcereader_clients.installation.observer import Viewpoint, observing
 from resourcereader_clients.readers.assembly import Chain, ChainSettings, open_chain
 from resourcereader_clients.rpc.async_client import AsyncClient
 
 T = TypeVar("T")
-
-_POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,26 +38,45 @@ class Source:
     chain: ChainSettings
     timeout: float
     tls: Tls | None
+    installed: bool = False
+    namespace: str | None = None
 
     def __post_init__(self) -> None:
         chain = self.chain
+        if self.installed and (self.server or chain.snapshot):
+            raise click.UsageError(
+                "--installed finds the server through a kubeconfig; drop --server and --snapshot"
+            )
+        if self.namespace and not self.installed:
+            raise click.UsageError("--namespace goes with --installed")
         sources = sum(map(bool, (self.server, chain.cluster.is_named, chain.snapshot)))
         if sources > 1:
             raise click.UsageError("give one of --server, --kubeconfig and --snapshot")
-        if self.server and (chain.policy or chain.share is not None):
+        if self.is_remote and (chain.policy or chain.share is not None):
             raise click.UsageError("a server applies its own policy; drop --policy and --share, or --server")
-        if self.server and chain.at is not None:
+        if self.is_remote and chain.at is not None:
             raise click.UsageError("a server answers for the present; give --at a --policy and a cluster")
         if self.tls and not self.server:
             raise click.UsageError("the --tls options go with --server")
         if chain.snapshot == chain.policy == "-":
             raise click.UsageError("only one file can come from standard input")
 
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.server or self.installed)
+
     def ask(self, remote: Callable[[AsyncClient], Awaitable[T]], local: Callable[[Chain], Awaitable[T]]) -> T:
-        return _run(self._ask_server(remote)) if self.server else self.work_out(local)
+        if self.installed:
+            return run_once(self._ask_installed(remote))
+        return run_once(self._ask_server(remote)) if self.server else self.work_out(local)
 
     def work_out(self, question: Callable[[Chain], Awaitable[T]], policy: Policy | None = None) -> T:
-        return _run(self._work_out(question, policy))
+        return run_once(self._work_out(question, policy))
+
+    async def _ask_installed(self, question: Callable[[AsyncClient], Awaitable[T]]) -> T:
+        viewpoint = Viewpoint(cluster=self.chain.cluster, namespace=self.namespace, timeout=self.timeout)
+        async with observing(viewpoint, list_only=True) as observer:
+            return await observer.ask_server(question)
 
     async def _ask_server(self, question: Callable[[AsyncClient], Awaitable[T]]) -> T:
         async with (
@@ -68,27 +91,8 @@ class Source:
             open_chain(settings, policy) as chain,
             running(show_progress(lambda: self._describe(chain))),
         ):
-            await self.until_read(chain)
+            await chain.until_read(self.timeout)
             return await question(chain)
-
-    async def until_read(self, chain: Chain) -> None:
-        """Fixed pools would answer at once, without the nodes."""
-        while chain.feed and (reason := chain.monitor.unknown_because or _still_unread(chain)):
-            if self._has_given_up(chain):
-                raise UnavailableError(reason)
-            await asyncio.sleep(_POLL_SECONDS)
-        if chain.feed:
-            await chain.feed.waiting.settled()
-
-    def _has_given_up(self, chain: Chain) -> bool:
-        """A list may take as long as it likes, so long as it does not fail."""
-        limit = asyncio.get_running_loop().time() - self.timeout
-        return any(
-            each.outage
-            and each.outage.since <= limit
-            and not (isinstance(each, OptionalInformer) and each.is_refused)
-            for each in chain.informers
-        )
 
     def _describe(self, chain: Chain) -> str:
         if not isinstance(chain.feed, ClusterFeed):
@@ -100,7 +104,7 @@ class Source:
         return f"Reading the cluster: {', '.join(counts)}"
 
 
-def _run(job: Coroutine[Any, Any, T]) -> T:
+def run_once(job: Coroutine[Any, Any, T]) -> T:
     # A failure that lasts is reported once, with the result or in its place.
     for name in (
         "resourcereader.kube.cache.informer",
@@ -111,15 +115,12 @@ def _run(job: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(job)
 
 
-def _still_unread(chain: Chain) -> str | None:
-    unread = (each for each in chain.informers if not (each.synced or each.is_absent))
-    return next((each.outage.cause if each.outage else each.name for each in unread), None)
-
-
 source_options = bundled(
     "source",
     Source,
     click.option("--server", type=ADDRESS, help="A running server."),
+    installed_option,
+    namespace_option,
     chain_options(snapshot_option, at_option),
     timeout_option,
     tls_options("tls", "the server"),

@@ -5,6 +5,7 @@ feed --> local monitor --+
             upstreams ---+
 """
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -23,8 +24,9 @@ from resourcereader.concurrency.tasks import in_thread, running
 from resourcereader.documents.files import naming_file
 from resourcereader.documents.watched_file import WatchedFile
 from resourcereader.kube.cache.informer import Informer
+from resourcereader.kube.cache.optional import OptionalInformer
 from resourcereader.kube.client.access import ClusterLocation
-from resourcereader.model.errors import InputError
+from resourcereader.model.errors import InputError, UnavailableError
 from resourcereader.model.offers import DEFAULT_MAX_STALENESS
 from resourcereader.net.address import Address
 from resourcereader.net.tls import Tls
@@ -35,6 +37,8 @@ from resourcereader.policy.scaler import Scaler
 from resourcereader_clients.readers.pool_set import PoolSet
 
 log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +123,23 @@ class Chain:
             self.feed.watch_unbound_pods()
         for doubt in doubts_about(written):
             log.warning("%s: %s", self._settings.policy or "policy", doubt)
+
+    async def until_read(self, timeout: float) -> None:
+        """Fixed pools would answer at once, without the nodes.
+
+        A list may take as long as it likes, so long as it does not fail for `timeout` seconds.
+        """
+        while self.feed and (reason := self.monitor.unknown_because or self._still_unread()):
+            failing = (each for each in self.informers if each.is_out_for(timeout))
+            if any(not (isinstance(each, OptionalInformer) and each.is_refused) for each in failing):
+                raise UnavailableError(reason)
+            await asyncio.sleep(_POLL_SECONDS)
+        if self.feed:
+            await self.feed.waiting.settled()
+
+    def _still_unread(self) -> str | None:
+        unread = (each for each in self.informers if not (each.synced or each.is_absent))
+        return next((each.outage.cause if each.outage else each.name for each in unread), None)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

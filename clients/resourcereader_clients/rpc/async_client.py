@@ -5,6 +5,7 @@ from typing import Self
 
 from resourcereader.advice.explanation import Explanation
 from resourcereader.advice.fit import Fit
+from resourcereader.advice.history import History
 from resourcereader.advice.manifest import Manifest
 from resourcereader.advice.together import WholeFit
 from resourcereader.model.offers import Offer
@@ -47,6 +48,11 @@ class AsyncClient:
 
     async def explain(self, cluster_id: str = "", *, nodes: bool = False) -> Explanation:
         return await self._session.explain(cluster_id, nodes=nodes)
+
+    async def history(
+        self, cluster_id: str = "", *, since: float = 0, until: float = 0, most: int = 0
+    ) -> History:
+        return await self._session.call(calls.history(cluster_id, since=since, until=until, most=most))
 
     async def fit(
         self,

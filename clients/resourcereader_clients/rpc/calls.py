@@ -4,18 +4,30 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
+import msgspec
 from google.protobuf.message import DecodeError
 
 from resourcereader.advice.explanation import Explanation
 from resourcereader.advice.fit import Fit
+from resourcereader.advice.history import History, history_from_wire
 from resourcereader.advice.manifest import Manifest, whole_json, workload_json
+from resourcereader.advice.survey import Survey
 from resourcereader.advice.together import WholeFit
 from resourcereader.advice.wire import explanation_from_wire, fit_from_wire, whole_fit_from_wire
 from resourcereader.model.errors import InputError, UnavailableError
 from resourcereader.model.offers import Gap, Offer, PoolKey, check_cluster_id
 from resourcereader.model.quantity import Quantity
 from resourcereader.wire import metadata
-from resourcereader.wire.advice_pb2 import ExplainReply, ExplainRequest, FitReply, FitRequest, FitWholeReply
+from resourcereader.wire.advice_pb2 import (
+    ExplainReply,
+    ExplainRequest,
+    FitReply,
+    FitRequest,
+    FitWholeReply,
+    HistoryReply,
+    HistoryRequest,
+    SurveyReply,
+)
 from resourcereader.wire.offers import SERVICE, offer_from_wire
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, OfferUpdate, PoolResourceList
 
@@ -45,7 +57,7 @@ class Call(Generic[R]):
     def result(self, reply: Reply) -> R:
         try:
             return self.decode(reply)
-        except (DecodeError, InputError) as error:
+        except (DecodeError, InputError, msgspec.DecodeError) as error:
             raise UnavailableError(f"{reply.sender} sent a reply that cannot be read: {error}") from None
 
 
@@ -89,6 +101,21 @@ def explain(cluster_id: str, *, nodes: bool, after: str = "") -> Call[Explanatio
         cluster_id=check_cluster_id(cluster_id), nodes=nodes, max_nodes=NODES_A_PAGE, nodes_after=after
     ).SerializeToString()
     return Call("Explain", request, lambda reply: explanation_from_wire(ExplainReply.FromString(reply.body)))
+
+
+def history(cluster_id: str, *, since: float = 0, until: float = 0, most: int = 0) -> Call[History]:
+    request = HistoryRequest(cluster_id=check_cluster_id(cluster_id), since=since, until=until, most=most)
+    return Call(
+        "History",
+        request.SerializeToString(),
+        lambda reply: history_from_wire(HistoryReply.FromString(reply.body)),
+    )
+
+
+def survey() -> Call[Survey]:
+    return Call(
+        "Survey", b"", lambda reply: msgspec.json.decode(SurveyReply.FromString(reply.body).json, type=Survey)
+    )
 
 
 def fit_whole(manifest: Manifest, cluster_id: str, *, as_written: bool) -> Call[WholeFit]:

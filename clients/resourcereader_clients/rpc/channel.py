@@ -42,9 +42,18 @@ class Channel(Generic[T]):
     """Dials again after a rotation of certificates, and turns gRPC's failures into our errors."""
 
     def __init__(
-        self, connect: Callable[[Dial], T], address: str, *, connect_timeout: float, tls: Tls | None
+        self,
+        connect: Callable[[Dial], T],
+        address: str,
+        *,
+        connect_timeout: float,
+        tls: Tls | None,
+        socket: str = "",
     ) -> None:
-        self.address = str(Address.parse(address))
+        """With the path of a Unix `socket`, the address is only what messages call the server."""
+        self.address = address if socket else str(Address.parse(address))
+        # Without the scheme, gRPC would take a host called `unix` or `xds` for one.
+        self._target = f"unix:{socket}" if socket else f"dns:///{self.address}"
         self.closed = False
         self._connect = connect
         self._options = _options(connect_timeout, tls)
@@ -101,8 +110,7 @@ class Channel(Generic[T]):
     def _dial(self) -> T:
         pems = self._pems.current if self._pems else None
         credentials = grpc.ssl_channel_credentials(pems.ca, pems.key, pems.cert) if pems else None
-        # Without the scheme, gRPC would take a host called `unix` or `xds` for one.
-        return self._connect(Dial(f"dns:///{self.address}", credentials, self._options))
+        return self._connect(Dial(self._target, credentials, self._options))
 
 
 def _options(connect_timeout: float, tls: Tls | None) -> list[tuple[str, int | str]]:

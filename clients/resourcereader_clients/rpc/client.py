@@ -5,6 +5,7 @@ from typing import Self, TypeVar, cast
 
 from resourcereader.advice.explanation import Explanation
 from resourcereader.advice.fit import Fit
+from resourcereader.advice.history import History
 from resourcereader.advice.manifest import Manifest
 from resourcereader.advice.together import WholeFit
 from resourcereader.model.offers import Offer
@@ -56,6 +57,10 @@ class Client:
     def explain(self, cluster_id: str = "", *, nodes: bool = False) -> Explanation:
         """The way from allocatable to the peer's offer. Servers give it to operators only."""
         return _finish(self._session.explain(cluster_id, nodes=nodes))
+
+    def history(self, cluster_id: str = "", *, since: float = 0, until: float = 0, most: int = 0) -> History:
+        """The latest `most` changes of the peer's offer between two times. For operators only."""
+        return _finish(self._session.call(calls.history(cluster_id, since=since, until=until, most=most)))
 
     def fit(
         self,

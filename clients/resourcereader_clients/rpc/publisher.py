@@ -16,7 +16,7 @@ from resourcereader.concurrency.log_once import LogOnce
 from resourcereader.concurrency.tasks import in_thread
 from resourcereader.documents.files import read_token
 from resourcereader.model.errors import ResourceReaderError
-from resourcereader.model.reports import HEARTBEAT_SECONDS, LAPSE_SECONDS, Report
+from resourcereader.model.reports import HEARTBEAT_SECONDS, LAPSE_SECONDS, SILENT, Report
 from resourcereader.net.address import Address
 from resourcereader.net.tls import RotatingPems, Tls
 from resourcereader.wire.offers import SERVICE
@@ -36,7 +36,7 @@ _FAREWELL_SECONDS = 1
 def differs_enough(sent: Report, new: Report) -> bool:
     pairs = zip(sent.figures.values(), new.figures.values(), strict=True)
     moved = any(abs(after - before) * 100 > before * DEAD_BAND_PERCENT for before, after in pairs)
-    return moved or sent.under_pressure != new.under_pressure
+    return moved or (sent.under_pressure, sent.state) != (new.under_pressure, new.state)
 
 
 class Publisher:
@@ -73,7 +73,9 @@ class Publisher:
         if self._latest is None:
             return
         self.leaving = True
-        self._latest = replace(self._latest, millicores=0, memory_bytes=0)
+        self._latest = replace(
+            self._latest, millicores=0, memory_bytes=0, state=SILENT, reason="the agent was stopped"
+        )
         for link in self._links.values():
             link.wake.set()
         if open_streams := [link.task for link in self._links.values() if link.sent]:

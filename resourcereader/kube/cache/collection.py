@@ -155,9 +155,13 @@ class Collection(Generic[T]):
 
 async def list_once(location: ClusterLocation, kind: Kind[T]) -> list[T]:
     """The very latest state, for a command that asks one question."""
-    items: list[T] = []
     async with ApiClient(Credentials(location)) as api:
-        await Collection(api, kind, patient=True).list(None, items.append)
+        return await list_all(api, kind)
+
+
+async def list_all(api: ApiClient, kind: Kind[T]) -> list[T]:
+    items: list[T] = []
+    await Collection(api, kind, patient=True).list(None, items.append)
     return items
 
 

@@ -1,5 +1,6 @@
 """HTTP to the API server."""
 
+import asyncio
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -47,6 +48,11 @@ class ApiClient:
 
     async def namespace(self) -> str:
         return (await self._credentials.current()).namespace
+
+    async def context(self) -> str:
+        """The kubeconfig's name for the cluster, or else its address."""
+        access = await self._credentials.current()
+        return access.context or access.url
 
     async def call(
         self, method: str, path: str, body: object = None, *, needs: str, patch: str = "merge"
@@ -107,6 +113,27 @@ class ApiClient:
         except aiohttp.SocketTimeoutError:
             message = f"the API server at {access.url} was silent for {silence_seconds:.0f} s"
             raise ConnectionLostError(message, silent_seconds=silence_seconds) from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise _connection_failure(error, access) from None
+
+    async def websocket(self, path: str, *, protocol: str, needs: str) -> aiohttp.ClientWebSocketResponse:
+        """The caller closes it."""
+        access = await self._credentials.current()
+        try:
+            async with asyncio.timeout(CALL_SECONDS):
+                return await self._session.ws_connect(
+                    access.url + path,
+                    protocols=[protocol],
+                    headers=list(access.headers),
+                    ssl=access.tls,
+                    server_hostname=access.tls_server_name,
+                    proxy=access.proxy,
+                    timeout=aiohttp.ClientWSTimeout(ws_close=1),
+                )
+        except aiohttp.WSServerHandshakeError as error:
+            if error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+                raise AccessError(f"not allowed to {needs}; grant that in an RBAC role") from None
+            raise StatusError(error.status, f"it could not {needs}") from None
         except (aiohttp.ClientError, OSError) as error:
             raise _connection_failure(error, access) from None
 

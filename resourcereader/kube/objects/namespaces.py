@@ -8,6 +8,8 @@ from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.objects.metadata import Stored
 from resourcereader.model.liqo_labels import CAPACITY_LABEL, PEER_LABEL, TENANT_LABEL
 
+POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
+
 
 @dataclass(frozen=True, slots=True)
 class Namespace:
@@ -17,6 +19,8 @@ class Namespace:
     capacity: str = ""
     is_tenants: bool = False
     """Liqo's own parts for that peer run here, such as its gateway."""
+    pod_security: str = ""
+    """The level that is enforced."""
 
     def is_of_another(self, peer: str) -> bool:
         return self.peer not in ("", peer)
@@ -31,6 +35,7 @@ def namespace_of(item: object) -> Namespace:
         labels.get(PEER_LABEL, ""),
         labels.get(CAPACITY_LABEL, ""),
         labels.get(TENANT_LABEL) == "true",
+        labels.get(POD_SECURITY_LABEL, ""),
     )
 
 

@@ -23,11 +23,13 @@ class Caller:
             )
             raise RefusedError(message, "PERMISSION_DENIED")
 
-    def require_operator(self) -> None:
+    def require_operator(self, command: str) -> None:
         if not self.sees_nodes:
             raise RefusedError(
-                "explain names nodes and other peers, so it needs a certificate listed with --operator, "
-                "or a server started with --insecure-explain and a listener that asks for no certificate",
+                f"{command} names nodes and other peers, so it needs a certificate listed with --operator, "
+                "or a server started with --insecure-explain and a listener that asks for no certificate. "
+                "To reach the chart's server under your own rights, "
+                + ("give --installed in place of --server" if command == "explain" else "leave --server out"),
                 "PERMISSION_DENIED",
             )
 

@@ -20,12 +20,14 @@ def _listeners(
     tls_listen: Address | None,
     operator: tuple[str, ...],
     insecure_explain: bool,
+    operator_port: int | None,
 ) -> tuple[Listener, ...]:
     if operator and not tls_client_ca:
         raise click.UsageError("--operator needs --tls-client-ca")
     plain = Listener(address=listen or DEFAULT_ADDRESS, gate=OpenGate(insecure_explain=insecure_explain))
+    local = [] if operator_port is None else [_for_operators(operator_port)]
     if not any((tls_cert, tls_key, tls_client_ca, tls_listen)):
-        return (plain,)
+        return (plain, *local)
     if not (tls_cert and tls_key):
         raise click.UsageError("TLS needs both --tls-cert and --tls-key")
     secure = Listener(
@@ -35,7 +37,14 @@ def _listeners(
         gate=CertificateGate(operator) if tls_client_ca else plain.gate,
     )
     # Plaintext beside TLS has to be asked for, since it lets anyone past the certificates.
-    return (secure, plain) if tls_listen and listen else (secure,)
+    return (secure, plain, *local) if tls_listen and listen else (secure, *local)
+
+
+def _for_operators(port: int) -> Listener:
+    """A pod's loopback is reached only by a port-forward, which the API server authorises."""
+    return Listener(
+        address=Address("127.0.0.1", port), flag="--operator-port", gate=OpenGate(insecure_explain=True)
+    )
 
 
 listener_options = bundled(
@@ -52,4 +61,9 @@ listener_options = bundled(
         "--operator", type=NAME, multiple=True, help="A certificate's name that sees all. Repeatable."
     ),
     click.option("--insecure-explain", is_flag=True, help="Let callers without a certificate use explain."),
+    click.option(
+        "--operator-port",
+        type=click.IntRange(0, 65535),
+        help="Also serve on this port of 127.0.0.1, where every caller is an operator.",
+    ),
 )

@@ -10,10 +10,9 @@ from resourcereader.model.records import RECLAIMED_LABEL
 from resourcereader.runtime.metrics import family, file_metrics
 from resourcereader_clients.readers.assembly import Chain
 from resourcereader_server.offers.offer_book import OfferBook
-from resourcereader_server.offers.overuse import Overuse
 
 
-def offer_metrics(chain: Chain, book: OfferBook, overuse: Overuse) -> Iterator[Metric]:
+def offer_metrics(chain: Chain, book: OfferBook) -> Iterator[Metric]:
     offer = book.anonymous.answer
     amounts = [
         (pool.name, pool.prefix, resource, quantity.value)
@@ -23,7 +22,7 @@ def offer_metrics(chain: Chain, book: OfferBook, overuse: Overuse) -> Iterator[M
     marked = chain.monitor.reports.census().items()
     yield family("offer", "What a peer with no pods is offered.", ["pool", "prefix", "resource"], amounts)
     yield family("peers", "Cluster ids that are remembered.", [], [(len(book),)])
-    yield family("agents", "Nodes marked by an agent, by the state of their report.", ["state"], marked)
+    yield family("agents", "Nodes that should have an agent, by its state.", ["state"], marked)
     reclaimed = {
         "node": sum(RECLAIMED_LABEL in node.labels for node in chain.monitor.reports.nodes.values()),
         "peer": len(chain.reader.sharing.reclaimed),
@@ -34,12 +33,6 @@ def offer_metrics(chain: Chain, book: OfferBook, overuse: Overuse) -> Iterator[M
         "Owners' unschedulable pods, under reserveForPending.",
         [],
         [(len(chain.feed.waiting) if chain.feed else 0,)],
-    )
-    yield family(
-        "peer_overuse",
-        "What a peer holds beyond its entitlement.",
-        ["peer", "pool", "resource"],
-        overuse.rows,
     )
     yield from chain_metrics(chain)
 

@@ -12,6 +12,7 @@ from resourcereader.accounting.cluster_feed import ClusterFeed
 from resourcereader.net.address import Address
 from resourcereader.runtime.manager import Manager
 from resourcereader.runtime.metrics import family
+from resourcereader_clients.fleet.chronicle import Chronicle
 from resourcereader_clients.readers.assembly import ChainSettings, open_chain
 from resourcereader_clients.rpc.chain_hops import ROUTE
 from resourcereader_server.auth.token_review import TokenReviewer
@@ -20,7 +21,7 @@ from resourcereader_server.offers.announcer import Announcer
 from resourcereader_server.offers.dead_agents import DeadAgents
 from resourcereader_server.offers.metrics import offer_metrics
 from resourcereader_server.offers.offer_book import OfferBook
-from resourcereader_server.offers.overuse import Overuse
+from resourcereader_server.offers.peer_metrics import PeerMetrics
 from resourcereader_server.rpc.listeners import Listener, start_listening
 from resourcereader_server.rpc.readiness import Readiness
 from resourcereader_server.rpc.service import DEFAULT_MAX_STREAMS, ReaderService
@@ -50,11 +51,11 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
     reviewer = None if settings.insecure_publish else TokenReviewer(api, settings.agent_accounts)
     publishing = Publishing(chain.monitor, reviewer)
     dead_agents = DeadAgents(chain.monitor, api, publishing.clock) if api else None
+    chronicle, by_peer = Chronicle(chain), PeerMetrics(chain)
     service = ReaderService(
-        book, announcer, chain.advisor, publishing, server_id=server_id, max_streams=settings.max_streams
+        book, announcer, chain, chronicle, publishing, server_id=server_id, max_streams=settings.max_streams
     )
     servers: dict[grpc.aio.Server, Address] = {}
-    overuse = Overuse(chain)
 
     def metrics() -> Iterator[Metric]:
         calls = [(*labels, count) for labels, count in service.calls.items()]
@@ -64,7 +65,7 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
         yield family("streams", "Open streams.", [], [(len(announcer),)])
         cleared = dead_agents.cleared if dead_agents else 0
         yield family("dead_loans_cleared_total", "Cuts of node status for a silent agent.", [], [(cleared,)])
-        yield from offer_metrics(chain, book, overuse)
+        yield from offer_metrics(chain, book)
 
     async def drain() -> None:
         readiness.draining = True
@@ -73,9 +74,9 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
         await asyncio.gather(*(server.stop(DRAIN_SECONDS) for server in servers))
 
     await manager.start(
-        announcer.run(), publishing.run(), overuse.run(), *([dead_agents.run()] if dead_agents else [])
+        announcer.run(), publishing.run(), chronicle.run(), *([dead_agents.run()] if dead_agents else [])
     )
-    await manager.serve_status(readiness.why_not, metrics, lambda: chain.informers)
+    await manager.serve_status(readiness.why_not, metrics, lambda: chain.informers, by_peer.collect)
     manager.push_async_callback(drain)
     for listener in settings.listeners:
         server, address = await start_listening(listener, service, readiness)

@@ -10,9 +10,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 import grpc
+import msgspec
 from google.protobuf.message import DecodeError, Message
 
-from resourcereader.advice.advisor import Advisor
+from resourcereader.advice.history import history_to_wire
 from resourcereader.advice.manifest import demand_of_json, parts_of_json
 from resourcereader.advice.wire import explanation_to_wire, fit_to_wire, whole_fit_to_wire
 from resourcereader.concurrency.latency import Latencies
@@ -26,10 +27,13 @@ from resourcereader.model.errors import (
 from resourcereader.model.offers import ALL_CLUSTERS, Offer, check_cluster_id
 from resourcereader.model.text import printable
 from resourcereader.wire import metadata
-from resourcereader.wire.advice_pb2 import ExplainRequest, FitRequest
+from resourcereader.wire.advice_pb2 import ExplainRequest, FitRequest, HistoryRequest, SurveyReply
 from resourcereader.wire.offers import SERVICE, offer_to_wire
 from resourcereader.wire.reports import report_from_wire
 from resourcereader.wire.resource_reader_pb2 import ClusterIdentity, NodeReport, OfferUpdate
+from resourcereader_clients.fleet.chronicle import Chronicle
+from resourcereader_clients.fleet.surveying import take_survey
+from resourcereader_clients.readers.assembly import Chain
 from resourcereader_clients.rpc.chain_hops import extend_route
 from resourcereader_server.auth.callers import Caller, Gate
 from resourcereader_server.offers.agent_reports import Publishing
@@ -58,7 +62,8 @@ class ReaderService:
         self,
         book: OfferBook,
         announcer: Announcer,
-        advisor: Advisor,
+        chain: Chain,
+        chronicle: Chronicle,
         publishing: Publishing,
         *,
         server_id: str,
@@ -69,7 +74,8 @@ class ReaderService:
         self.notifications = 0
         self._book = book
         self._announcer = announcer
-        self._advisor = advisor
+        self._chain, self._advisor = chain, chain.advisor
+        self._chronicle = chronicle
         self._publishing = publishing
         self._server_id = server_id
         self._max_streams = max_streams
@@ -82,6 +88,8 @@ class ReaderService:
             "Subscribe": (stream, self._subscribe),
             "WatchOffer": (stream, self._watch_offer),
             "Explain": (unary, self._explain),
+            "History": (unary, self._history),
+            "Survey": (unary, self._survey),
             "Fit": (unary, self._fit),
             "FitWhole": (unary, self._fit_whole),
             "Publish": (grpc.stream_unary_rpc_method_handler, self._publish),
@@ -142,7 +150,7 @@ class ReaderService:
         raise UnavailableError(_SHUTTING_DOWN)
 
     async def _explain(self, request: bytes, caller: Caller, context: Context) -> bytes:
-        caller.require_operator()
+        caller.require_operator("explain")
         self._extend_route(context)
         asked = _parse(ExplainRequest, request)
         cluster_id, side = check_cluster_id(asked.cluster_id), self._advisor.side
@@ -151,6 +159,21 @@ class ReaderService:
                 cluster_id, nodes=asked.nodes, after=asked.nodes_after, most=asked.max_nodes
             )
             return await side.run(lambda: explanation_to_wire(explanation).SerializeToString())
+
+    async def _history(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        caller.require_operator("history")
+        asked = _parse(HistoryRequest, request)
+        async with (side := self._advisor.side).seat():
+            history = self._chronicle.history(
+                check_cluster_id(asked.cluster_id), since=asked.since, until=asked.until, most=asked.most
+            )
+            return await side.run(lambda: history_to_wire(history).SerializeToString())
+
+    async def _survey(self, request: bytes, caller: Caller, context: Context) -> bytes:
+        caller.require_operator("status")
+        self._extend_route(context)
+        async with self._advisor.side.seat():
+            return SurveyReply(json=msgspec.json.encode(await take_survey(self._chain))).SerializeToString()
 
     async def _fit(self, request: bytes, caller: Caller, context: Context) -> bytes:
         asked, through_liqo = self._fit_request(request, caller, context)

@@ -14,11 +14,10 @@ from resourcereader import UnavailableError
 from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.kube.client.credentials import Credentials
-from resourcereader.model.reports import AGENT_LABEL
+from resourcereader.model.reports import AGENT_LABEL, EVICTING_TAINT
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
 from resourcereader_agent.cluster.kube_actions import KubeActions
 from resourcereader_agent.host.procfs import Procfs
-from resourcereader_agent.model.objects import EVICTING_TAINT
 from resourcereader_clients import Client
 from tests.support.agent import as_pod, batch_cpu, events, put_config, stored_node, terminating
 from tests.support.helpers import Inbox, Peer, run_cli

@@ -6,9 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from lab.lending import OPT_IN, borrower
 from lab.objects import node, pod
-from resourcereader.model.reports import AGENT_LABEL
+from resourcereader.model.reports import AGENT_LABEL, EVICTING_TAINT
 from resourcereader.model.resources import BATCH_CPU
-from resourcereader_agent.model.objects import EVICTING_TAINT
 from tests.support.agent import as_pod, bench_in
 from tests.support.helpers import on_paused_clock
 

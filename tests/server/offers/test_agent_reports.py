@@ -44,7 +44,7 @@ async def test_status_counts_for_a_marked_node_only_in_the_grace_and_a_report_la
             await asyncio.sleep(seconds)
             seen.append(await lent(monitor))
     assert seen == [2000, 1000, 4000, 1000]
-    assert monitor.reports.census() == {"lending": 0, "under_pressure": 0, "silent": 1}
+    assert +monitor.reports.census() == {"silent": 1}
 
 
 async def test_an_old_report_never_overwrites_a_newer_one_or_revives_a_lapsed_one():

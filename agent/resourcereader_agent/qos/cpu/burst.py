@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from resourcereader.apis.nodeslo.spec import BurstPolicy
 from resourcereader.documents.typed.records import overlaid
+from resourcereader.model.reports import TRUE
 from resourcereader.model.resources import CPU
-from resourcereader_agent.config.node_annotations import TRUE
 from resourcereader_agent.executor.table import BURST
 from resourcereader_agent.executor.updates import Owner, Update
 from resourcereader_agent.host.places import PodCgroups

@@ -24,6 +24,7 @@ from resourcereader_clients.commands.views.output import (
 )
 
 _BAR_WIDTH = 40
+_TIB = 1 << 40
 _MEANINGS = ("offered", "kept by policy", "held", "unusable")
 _COLOURS = ("green", "yellow", "blue", "red")
 
@@ -87,20 +88,28 @@ def explanation_parts(explanation: Explanation, *, bars: bool) -> Iterator[Rende
 
 
 def _lines_table(resource: str, lines: Sequence[Line]) -> Table:
-    """Each line is the difference of two running totals as shown, so the digits add up as well."""
-    totals = [Fraction(0), *accumulate(line.amount.value for line in lines)]
-    unit = Unit.fitting(resource, max(totals))
     table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
     table.add_column(min_width=34, overflow="fold")
     table.add_column(min_width=14, justify="right")
+    *steps, offer = worded_lines(resource, lines)
+    for row in steps:
+        table.add_row(*row)
+    table.add_row(*offer, style="bold")
+    return table
+
+
+def worded_lines(resource: str, lines: Sequence[Line]) -> Iterator[tuple[str, str]]:
+    """And then the offer. Each is the difference of two running totals as shown, so the digits add up."""
+    totals = [Fraction(0), *accumulate(line.amount.value for line in lines)]
+    # In hundredths of a TiB, most steps would not show.
+    unit = Unit.fitting(resource, max(totals) if max(totals) < _TIB else max(totals) / 64)
     for position, (line, (before, after)) in enumerate(
         zip(lines, pairwise(map(unit.ticks, totals)), strict=True)
     ):
         amount = ("+" if position and after > before else "") + unit.show(after - before)
         wording = WORDING.get(line.step, line.step).replace("{}", printable(line.subject))
-        table.add_row(wording, f"< {unit.show(1)}" if after == before and line.amount.nanos else amount)
-    table.add_row("offer", unit.show(unit.ticks(totals[-1])), style="bold")
-    return table
+        yield wording, f"< {unit.show(1)}" if after == before and line.amount.nanos else amount
+    yield "offer", unit.show(unit.ticks(totals[-1]))
 
 
 def _bar(lines: Sequence[Line]) -> Text:

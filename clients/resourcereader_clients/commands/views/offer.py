@@ -1,7 +1,10 @@
 """An offer as data and as a table."""
 
+from collections.abc import Sequence
+
 from rich.table import Table
 
+from resourcereader.advice.difference import Excess, OfferChange
 from resourcereader.model.offers import Offer, pool_label
 from resourcereader.model.quantity import Quantity
 from resourcereader.model.text import printable
@@ -40,3 +43,21 @@ def change_text(resource: str, old: Quantity, new: Quantity) -> str:
     if new == old:
         return ""
     return ("+" if new > old else "") + readable(resource, Quantity(new.nanos - old.nanos))
+
+
+def peer_label(cluster_id: str) -> str:
+    return cluster_id or "(any other)"
+
+
+def changes_table(moved: Sequence[OfferChange]) -> Table:
+    table = new_table("PEER", "POOL", "RESOURCE", "OLD", "NEW", "CHANGE", figures=3)
+    for peer, pool, name, old, new in moved:
+        names = map(printable, (peer_label(peer), pool_label(*pool), name))
+        table.add_row(*names, readable(name, old), readable(name, new), change_text(name, old, new))
+    return table
+
+
+def excess_text(excess: Excess) -> str:
+    peer, pool, name, amount = excess
+    where = f"more than the new policy gives it in {pool_label(*pool)}" if pool else "outside all pools"
+    return f"{peer} would hold {readable(name, amount)} ({name}) {where}"

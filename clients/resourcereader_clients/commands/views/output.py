@@ -13,7 +13,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 
 from resourcereader.model.quantity import Quantity
-from resourcereader.model.resources import BATCH_CPU, CPU, MEMORY, PODS, is_bytes
+from resourcereader.model.resources import BATCH_CPU, CPU, MEMORY, PODS, is_bytes, quantity_of
 
 V = TypeVar("V")
 
@@ -30,13 +30,22 @@ def print_data(data: Mapping[str, object], output: str, *, in_stream: bool = Fal
         click.echo(yaml.safe_dump(data, sort_keys=False, explicit_start=in_stream), nl=False)
 
 
-def print_rich(*parts: RenderableType) -> None:
+class Unwrapped(str):
+    """A line that only the terminal may break."""
+
+
+def plain_console() -> Console:
     """Text is never taken for markup, and nothing is wrapped or cut on its way into a pipe."""
-    width = None if sys.stdout.isatty() else _PIPE_WIDTH
-    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    return Console(
+        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH
+    )
+
+
+def print_rich(*parts: RenderableType) -> None:
+    console = plain_console()
     with console.capture() as captured:
         for part in parts:
-            console.print(part)
+            console.print(part, soft_wrap=isinstance(part, Unwrapped))
     click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), color=True)
 
 
@@ -94,3 +103,7 @@ class Unit:
 def readable(resource: str, quantity: Quantity) -> str:
     unit = Unit.fitting(resource, quantity.value)
     return unit.show(unit.ticks(quantity.value))
+
+
+def readable_units(resource: str, units: int) -> str:
+    return readable(resource, quantity_of(resource, units))

@@ -1,0 +1,1 @@
+"""Finds what the chart installed, and reaches its servers through the API server."""
