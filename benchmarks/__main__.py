@@ -4,7 +4,20 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import admission, agent, cluster, every_key, load, loans, policy, qos, scale, slo, webhook
+from benchmarks import (
+    admission,
+    agent,
+    cluster,
+    every_key,
+    load,
+    loans,
+    policy,
+    qos,
+    scale,
+    seeing,
+    slo,
+    webhook,
+)
 
 BENCHMARKS = {
     "cluster": cluster.run,
@@ -18,6 +31,7 @@ BENCHMARKS = {
     "webhook": webhook.run,
     "scale": scale.run,
     "every-key": every_key.run,
+    "seeing": seeing.run,
 }
 
 

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import requests
@@ -21,7 +22,9 @@ _EVENTS = 'informer_events_total{resource="pods"}'
 _PEERS = [f"peer-{number}" for number in range(PEERS)]
 
 
-def under_churn(recording: Path) -> Iterator[Figure]:
+@contextmanager
+def replaying(recording: Path) -> Iterator[tuple[Path, Callable[[str], object]]]:
+    """Gives a kubeconfig, and a way to steer the replay."""
     port = free_port()
     url, kubeconfig = f"http://127.0.0.1:{port}", recording / "kubeconfig"
     contexts = [{"name": "x", "context": {"cluster": "x"}}]
@@ -31,9 +34,16 @@ def under_churn(recording: Path) -> Iterator[Figure]:
     with Process(command, recording / f"replay-{port}.log") as replay, requests.Session() as session:
         session.trust_env = False
         wait_for(lambda: "serving" in replay.output)
-        with Server(recording, "--kubeconfig", kubeconfig) as server:
-            server.wait_until_ready(120)
-            yield from _measure(server, lambda path: session.post(url + path, timeout=10))
+        yield kubeconfig, lambda path: session.post(url + path, timeout=10)
+
+
+def under_churn(recording: Path) -> Iterator[Figure]:
+    with (
+        replaying(recording) as (kubeconfig, control),
+        Server(recording, "--kubeconfig", kubeconfig) as server,
+    ):
+        server.wait_until_ready(120)
+        yield from _measure(server, control)
 
 
 def _measure(server: Server, control: Callable[[str], object]) -> Iterator[Figure]:

@@ -32,7 +32,7 @@ def split_events(watch: bytes) -> list[bytes]:
 class Replay:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._events = cycle(split_events((folder / "events").read_bytes()))
+        self._events = split_events((folder / "events").read_bytes())
         self._pace = 0.0
         self._expired = False
 
@@ -50,13 +50,14 @@ class Replay:
         return response
 
     async def _watch(self, response: web.StreamResponse, seconds: float, *, of_pods: bool) -> None:
+        events = cycle(self._events)
         ends, owed, last = time.monotonic() + seconds, 0.0, time.monotonic()
         while (now := time.monotonic()) < ends and not (of_pods and self._expired):
             owed = min(owed + (now - last) * self._pace, 10 * _MOST_AT_ONCE) if of_pods and self._pace else 0
             sent, last = min(int(owed), _MOST_AT_ONCE), now
             owed -= sent
             if sent:
-                await response.write(b"".join(islice(self._events, sent)))
+                await response.write(b"".join(islice(events, sent)))
             await asyncio.sleep(0 if owed >= 1 else _TICK_SECONDS if of_pods else 1)
 
     async def pace(self, request: web.Request) -> web.Response:

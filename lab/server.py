@@ -13,13 +13,14 @@ COMMAND = (sys.executable, "-m", "resourcereader")
 
 class Daemon(Process):
     listening_line = "serving HTTP"
+    program: tuple[str, ...] = COMMAND
 
     def __init__(
         self, folder: Path, command: str, *flags: object, env: Mapping[str, str] | None = None
     ) -> None:
         http_port = free_port()
         self.http_address = f"127.0.0.1:{http_port}"
-        arguments = [*COMMAND, command, "--http-listen", self.http_address, *map(str, flags)]
+        arguments = [*self.program, command, "--http-listen", self.http_address, *map(str, flags)]
         super().__init__(arguments, folder / f"{command}-{http_port}.log", env=env)
 
     def get(self, path: str) -> requests.Response:

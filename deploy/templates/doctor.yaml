@@ -1,7 +1,9 @@
 {{- /* `helm test` makes these, and removes all but the pod when it ends. */}}
 {{- $values := .Values.server }}
 {{- if or $values.enabled .Values.agent.enabled .Values.sliceController.enabled }}
-{{- $self := list . "doctor" $values }}
+{{- /* It requests nothing, so that it also runs on a cluster that is fully reserved. */}}
+{{- $resources := dict "requests" (dict "cpu" "0" "memory" "0") "limits" (dict "memory" "512Mi") }}
+{{- $self := list . "doctor" (merge (dict "resources" $resources) (omit $values "resources")) }}
 {{- $account := "resourcereader-doctor" }}
 {{- $hook := dict "helm.sh/hook" "test" "helm.sh/hook-weight" "-1" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" }}
 {{- $access := print
