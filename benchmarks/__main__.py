@@ -11,6 +11,7 @@ from benchmarks import (
     every_key,
     load,
     loans,
+    placement,
     policy,
     qos,
     scale,
@@ -22,6 +23,7 @@ from benchmarks import (
 BENCHMARKS = {
     "cluster": cluster.run,
     "policy": policy.run,
+    "placement": placement.run,
     "load": load.run,
     "agent": agent.run,
     "loans": loans.run,

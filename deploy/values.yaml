@@ -20,6 +20,10 @@ server:
     keepPlaintext: null
     requireClientCertificates: false
     operators: []              # names in certificates that may read for any peer, the slice controller's among them
+  karmada:
+    peer: ""                   # answer Karmada's estimator API with this peer's offer; see docs/karmada.md
+    clients: []                # names in its certificates, if not those of Karmada's own scripts
+    serviceType: ClusterIP     # of the Service resourcereader-karmada, on port 10352
   extraArgs: []
   resources:
     # Enough for 500 nodes. At 5,000 with an agent on each, request a core and 512Mi.

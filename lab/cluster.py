@@ -200,7 +200,8 @@ class Cluster:
 
     def start_scheduler(self) -> Process:
         command = [program("kube-scheduler"), f"--kubeconfig={self.kubeconfig}"]
-        return Process([*command, "--leader-elect=false", "--secure-port=0"], self.folder / "scheduler.log")
+        flags = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000")
+        return Process([*command, *flags], self.folder / "scheduler.log")
 
     def write_kubeconfig(
         self,

@@ -1,4 +1,4 @@
-{{- /* `helm test` makes these, and removes all but the pod when it ends. */}}
+{{- /* `helm test` makes these, and removes all but the pod when it ends. Helm 4 looks for a log under each one's name, so all have the pod's. */}}
 {{- $values := .Values.server }}
 {{- if or $values.enabled .Values.agent.enabled .Values.sliceController.enabled }}
 {{- /* It requests nothing, so that it also runs on a cluster that is fully reserved. */}}
@@ -10,7 +10,6 @@
   (include "resourcereader.account" (list . "doctor"))
   (include "resourcereader.grant" (list . $account "" "" (include "resourcereader.doctorRules" .)))
   (include "resourcereader.grant" (list . $account "" .Release.Namespace (include "resourcereader.doctorOwnRules" .)))
-  (include "resourcereader.reclaimsGrant" (list . $account))
 }}
 {{- range compact (splitList "\n---\n" $access) }}
 ---

@@ -1,6 +1,7 @@
 {{- if .Values.server.enabled }}
 {{- $self := list . "server" .Values.server }}
 {{- $tls := .Values.server.tls }}
+{{- $karmada := .Values.server.karmada | default dict }}
 {{- $chosen := kindIs "bool" $tls.keepPlaintext }}
 {{- $plaintext := or (not $chosen) $tls.keepPlaintext }}
 {{- if and (not $tls.secretName) (or $tls.requireClientCertificates (not $plaintext)) }}
@@ -31,6 +32,12 @@
             {{- range $tls.operators }}
             - {{ print "--operator=" . | quote }}
             {{- end }}
+            {{- end }}
+            {{- end }}
+            {{- with $karmada.peer }}
+            - {{ print "--karmada-peer=" . | quote }}
+            {{- range $karmada.clients }}
+            - {{ print "--karmada-client=" . | quote }}
             {{- end }}
             {{- end }}
             {{- include "resourcereader.lastArgs" .Values.server | nindent 12 }}
@@ -69,11 +76,27 @@ spec:
     - {name: grpc-tls, port: 6443, targetPort: grpc-tls}
     {{- end }}
 {{- end }}
+{{- if $karmada.peer }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "resourcereader.metadata" (list $ "resourcereader-karmada") | nindent 2 }}
+spec:
+  type: {{ $karmada.serviceType | default "ClusterIP" }}
+  selector: {{- include "resourcereader.selector" "server" | nindent 4 }}
+  ports:
+    - {name: estimator, port: 10352, targetPort: {{ empty $tls.secretName | ternary "grpc" "grpc-tls" }}}
+{{- end }}
 {{- include "resourcereader.budget" (list . "server") }}
 {{- end }}
 
 {{- define "resourcereader.serverRules" }}
-- {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [nodes, pods, namespaces], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims, deviceclasses, resourceclaimtemplates], verbs: [list, watch]}
+{{- if (.Values.server.karmada | default dict).peer }}
+- {apiGroups: [apps], resources: [deployments], verbs: [get]}
+- {apiGroups: [apps], resources: [replicasets], verbs: [list]}
+{{- end }}
 {{- if .Values.agent.enabled }}
 - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}

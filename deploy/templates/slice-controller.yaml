@@ -41,6 +41,7 @@
 
 {{- define "resourcereader.sliceRules" }}
 - {apiGroups: [""], resources: [nodes, pods, namespaces], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims, deviceclasses], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [authentication.liqo.io], resources: [resourceslices, tenants], verbs: [list, watch]}

@@ -2,10 +2,13 @@
 
 import asyncio
 import logging
+import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from resourcereader.accounting.monitor import STILL_READING, LocalMonitor
+from resourcereader.accounting.surroundings import Surroundings
+from resourcereader.accounting.surroundings_watch import SurroundingsWatch
 from resourcereader.accounting.waiting import Waiting
 from resourcereader.concurrency.awake_clock import AwakeClock
 from resourcereader.concurrency.tasks import run_together
@@ -36,7 +39,9 @@ class ClusterFeed:
         *,
         max_staleness: float = DEFAULT_MAX_STALENESS,
         on_reclaims: Callable[[frozenset[str]], None] = lambda _: None,
+        extent: Literal["requests", "offers", "fit"] = "fit",
     ) -> None:
+        """Offers also need devices, and `fit` also namespaces and claim templates."""
         self._monitor = monitor
         self._max_staleness = max_staleness
         self.api = ApiClient(Credentials(location))
@@ -63,9 +68,23 @@ class ClusterFeed:
             **shared,
         )
         self.informers: list[Informer[Any]] = [nodes, self.pods, self._reclaims]
+        self.around = None
+        if extent != "requests":
+            self.around = SurroundingsWatch(
+                self.api,
+                monitor,
+                pods=self.pods,
+                required=[nodes, self.pods],
+                on_status=self._review,
+                for_fit=extent == "fit",
+            )
         self._health = ServerHealth(
             self.api, events=lambda: sum(each.events for each in self.informers), on_status=self._review
         )
+
+    @property
+    def surroundings(self) -> Surroundings:
+        return self.around.now if self.around else Surroundings()
 
     async def run(self, *, list_only: bool = False) -> None:
         try:
@@ -75,7 +94,8 @@ class ClusterFeed:
                     self._health.run(self._period),
                     self.waiting.run(),
                     self._run_unbound(list_only),
-                    self._count_once_listed(),
+                    self._count_once_listed(list_only),
+                    *([self.around.run(list_only=list_only)] if self.around else ()),
                     *(each.run(list_only=list_only) for each in self.informers if each is not self._unbound),
                 )
         finally:
@@ -99,9 +119,14 @@ class ClusterFeed:
         for listener in self.on_unbound:
             listener(changes)
 
-    async def _count_once_listed(self) -> None:
-        """The first offer must already leave room for the waiting pods."""
+    async def _count_once_listed(self, list_only: bool) -> None:
+        """The first offer must already have the devices, and leave room for the waiting pods."""
         await self._is_listed.wait()
+        if self.around:
+            await self.around.counting.settled()
+            # A script that runs a command every minute has been told often enough.
+            if self.around.lack and (not list_only or sys.stderr.isatty()):
+                log.warning("%s", self.around.lack)
         await self.waiting.settled()
         self._has_counted = True
         self._review()
@@ -111,7 +136,7 @@ class ClusterFeed:
         present = [each for each in self.informers if not each.is_absent]
         outages = list(filter(None, (self._health.outage, *(informer.outage for informer in present))))
         oldest = min(outages, key=lambda outage: outage.since, default=None)
-        if all(informer.synced for informer in present):
+        if all(informer.synced for informer in present) and (not self.around or self.around.is_listed):
             self._is_listed.set()
         if not self._has_counted:
             self._monitor.set_unknown(STILL_READING + (f": {oldest.cause}" if oldest else ""))

@@ -4,22 +4,31 @@ A set of nodes is an integer with one byte for each row of the table, so that th
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from functools import partial
+from itertools import compress
 from typing import TypeVar
 
 from resourcereader.accounting.node_account import Unusable
 from resourcereader.accounting.node_table import Columns
 from resourcereader.kube.objects.pod_spec import Placement, Term
-from resourcereader.model.selectors import tolerates
+from resourcereader.model.records import NodeRecord
+from resourcereader.model.selectors import Toleration, tolerates
 
 H = TypeVar("H", bound=Hashable)
+
+ANY_TAINT = (Toleration("", None, ""),)
 
 _WORDING = {Unusable.TAINTED: "pool lacks toleration"}
 
 
-def eligible_rows(table: Columns, placement: Placement) -> tuple[bytes, dict[str, int]]:
-    """1 for each node that the pod may run on, and how many each constraint rules out."""
+def eligible_rows(
+    table: Columns, placement: Placement, closed: Mapping[str, Container[str]] | None = None
+) -> tuple[bytes, dict[str, int]]:
+    """1 for each node that the pod may run on, and how many each constraint rules out.
+
+    `closed` has the names of nodes that other rules have ruled out.
+    """
     reasons = Counter(filter(None, table.unusable))
     limits = {_WORDING.get(reason, reason.value): count for reason, count in reasons.items()}
     nodes = _where(table.unusable, lambda reason: reason is None)
@@ -37,7 +46,22 @@ def eligible_rows(table: Columns, placement: Placement) -> tuple[bytes, dict[str
         for term in placement.affinity:
             attracted |= _matching(table, nodes, term)
         nodes = narrow("node affinity", attracted)
+    for rule, names in (closed or {}).items():
+        nodes = narrow(rule, nodes & ~int.from_bytes(bytes(map(names.__contains__, table.names))))
     return nodes.to_bytes(len(table.names)), limits
+
+
+def accepted(nodes: Sequence[NodeRecord], placement: Placement) -> list[NodeRecord]:
+    """In whatever pool or state they are."""
+    labels = {key: [node.labels.get(key) for node in nodes] for key in placement.label_keys}
+    names, taints = [node.key for node in nodes], [node.taints for node in nodes]
+    chosen, _ = eligible_rows(Columns(names, [None] * len(nodes), taints, labels, {}), placement)
+    return list(compress(nodes, chosen))
+
+
+def reached(nodes: Sequence[NodeRecord], terms: tuple[Term, ...] | None) -> list[NodeRecord]:
+    """By a node selector alone. None reaches all."""
+    return accepted(nodes, Placement(Term(), terms, ANY_TAINT))
 
 
 def _matching(table: Columns, nodes: int, term: Term) -> int:

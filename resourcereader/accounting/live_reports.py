@@ -1,7 +1,7 @@
-"""Puts agents' live batch figures in the place of those in node status."""
+"""Puts agents' live batch figures in the place of those in node status, and adds each node's devices."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from resourcereader.model.changes import Change, changes_between
@@ -18,7 +18,7 @@ from resourcereader.model.reports import (
     Report,
     expects_agent,
 )
-from resourcereader.model.resources import BATCH_OVERLAPS
+from resourcereader.model.resources import BATCH_OVERLAPS, Amounts
 from resourcereader.model.text import quoted
 
 # Order is remembered for longer than a report counts, but not for ever: a node's clock may be set back.
@@ -34,6 +34,7 @@ class LiveReports:
         self.nodes: dict[str, NodeRecord] = {}
         """As the feed gave them."""
         self._apply = apply
+        self._devices: Mapping[str, Amounts] = {}
         self._counted: dict[str, NodeRecord] = {}
         self._live: OrderedDict[str, tuple[float, Report]] = OrderedDict()
         self._lapsed: dict[str, tuple[float, Report]] = {}
@@ -51,6 +52,10 @@ class LiveReports:
                     known.pop(old.key, None)
                 names.append(old.key)
         self._recount(names)
+
+    def set_devices(self, on_nodes: Mapping[str, Amounts]) -> None:
+        before, self._devices = self._devices, on_nodes
+        self._recount([name for name in {*before, *on_nodes} if before.get(name) != on_nodes.get(name)])
 
     def accept(self, report: Report, now: float) -> None:
         node = self.nodes.get(report.node)
@@ -108,6 +113,8 @@ class LiveReports:
         for name in names:
             old, node = self._counted.pop(name, None), self.nodes.get(name)
             if node is not None:
+                if devices := self._devices.get(name):
+                    node = replace(node, allocatable={**node.allocatable, **devices})
                 self._counted[name] = self._with_live_figures(node)
             changes += changes_between(old, self._counted.get(name))
         self._apply(changes)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from resourcereader.accounting.ledger import Ledger, Movement, Totals
 from resourcereader.accounting.live_reports import LiveReports
+from resourcereader.accounting.neighbours import Neighbours
 from resourcereader.accounting.node_account import Member, NodeAccount
 from resourcereader.accounting.pool_matcher import NodePool, PoolMatcher
 from resourcereader.model.changes import Change
@@ -59,6 +60,7 @@ class LocalMonitor:
 
     def __init__(self) -> None:
         self._ledger = Ledger()
+        self.neighbours = Neighbours()
         self._views: dict[int, PoolView] = {}
         self.on_movement: list[Callable[[Movement], None]] = []
         self._notify = Notifiers()
@@ -116,7 +118,9 @@ class LocalMonitor:
         self.reports.apply_nodes(changes)
 
     def apply_pods(self, changes: Iterable[Change[PodRecord]]) -> None:
-        self._announce(self._ledger.apply_pods(changes))
+        moved = self._ledger.apply_pods(changes)
+        self.neighbours.apply(moved.pods)
+        self._announce(moved)
 
     def replace_pods(self, booked: Mapping[str, NodeAccount], why: Sequence[Change[PodRecord]] = ()) -> None:
         """`why` is only passed on to `on_movement`."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, MutableSequence, Sequence
 from dataclasses import dataclass
 
 from resourcereader.accounting.node_account import Member, Unusable
-from resourcereader.model.records import Taint
+from resourcereader.model.selectors import Taint
 
 # Callers choose the keys, so the columns that are kept must be bounded.
 _MAX_COLUMNS = 32

@@ -1,18 +1,20 @@
-"""A cluster's nodes and pods from a file that kubectl printed."""
+"""A cluster's nodes, pods, namespaces and devices from a file that kubectl printed."""
 
 import json
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from resourcereader.documents.files import file_name, naming_file, read_text
 from resourcereader.documents.parse import narrowed, parse_documents
 from resourcereader.documents.typed.complaints import Inside
 from resourcereader.documents.typed.values import as_list, as_mapping, as_text
 from resourcereader.kube.codec.json_objects import fill
+from resourcereader.kube.objects import devices
+from resourcereader.kube.objects.namespaces import Namespace, namespace_of
 from resourcereader.kube.objects.nodes_and_pods import node_record, pod_record
 from resourcereader.kube.objects.slips import LISTS, Slip, slips_in
 from resourcereader.kube.objects.unbound_pods import UnboundPod, unbound_pod
@@ -28,6 +30,20 @@ _Object = TypeVar("_Object", Node, Pod)
 MAX_SNAPSHOT_MIB = 1024
 MAX_SLIPS_SHOWN = 20
 _LOG_START = re.compile(r"==== START (logs for container \S+ of pod \S+ ====)")
+_OTHER_KINDS: dict[tuple[str, str], tuple[str, Callable[[object], Any]]] = {
+    ("v1", "Namespace"): ("namespaces", namespace_of),
+    **{
+        (version, kind): how
+        for version in devices.API_VERSIONS
+        for kind, how in (
+            ("ResourceSlice", ("slices", devices.device_slice)),
+            ("DeviceClass", ("classes", devices.device_class)),
+            ("ResourceClaim", ("claims", devices.claim)),
+            ("ResourceClaimTemplate", ("templates", devices.claim_template)),
+        )
+    },
+}
+"""Each with its field of the snapshot, and its reader."""
 _TRAILER = "\nCluster info dumped to standard output"
 
 
@@ -36,6 +52,11 @@ class Snapshot:
     nodes: dict[str, NodeRecord] = field(default_factory=dict)
     pods: dict[str, PodRecord] = field(default_factory=dict)
     unbound: dict[str, UnboundPod] = field(default_factory=dict)
+    namespaces: dict[str, Namespace] = field(default_factory=dict)
+    slices: dict[str, devices.DeviceSlice] = field(default_factory=dict)
+    classes: dict[str, devices.DeviceClass] = field(default_factory=dict)
+    claims: dict[str, devices.Claim] = field(default_factory=dict)
+    templates: dict[str, devices.ClaimTemplate] = field(default_factory=dict)
 
 
 class _Item(NamedTuple):
@@ -44,6 +65,7 @@ class _Item(NamedTuple):
     record: NodeRecord | PodRecord | None
     slips: tuple[Slip, ...]
     unbound: UnboundPod | None = None
+    other: tuple[str, Any] | None = None
 
 
 def read_snapshot(path: str) -> Snapshot:
@@ -115,6 +137,8 @@ def _item_of(fields: Mapping[str, object], written_kind: object) -> _Item:
     with Inside("kind"):
         if not (kind := as_text(written_kind)):
             raise InputError("is missing; the file was cut short, or does not hold Kubernetes objects")
+    if "metadata" in fields and (how := _OTHER_KINDS.get((str(fields.get("apiVersion") or "v1"), kind))):
+        return _other_item(fields, kind, *how)
     record: NodeRecord | PodRecord | None = None
     unbound = None
     # Other groups have kinds called Node too.
@@ -128,6 +152,23 @@ def _item_of(fields: Mapping[str, object], written_kind: object) -> _Item:
                 with suppress(AttributeError, TypeError, InputError):
                     unbound = unbound_pod(fields)
     return _Item(record, slips_in(fields, kind), unbound)
+
+
+def _other_item(
+    fields: Mapping[str, object], kind: str, place: str, convert: Callable[[object], Any]
+) -> _Item:
+    """One that is wrong is passed over, so that it does not cost the nodes their offers."""
+    try:
+        return _Item(None, (), other=(place, convert(_without_nulls(fields))))
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        cause, _, where = str(error).partition(" - at `$")
+        return _Item(None, (Slip(where.rstrip("`"), f"{cause}; this {kind} is passed over"),))
+
+
+def _without_nulls(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _without_nulls(member) for key, member in value.items() if member is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def _named(message: _Object) -> _Object:
@@ -171,7 +212,9 @@ class _Reading:
                         )
 
     def _keep(self, item: _Item, path: str) -> None:
-        record, slips, unbound = item
+        record, slips, unbound, other = item
+        if other:
+            getattr(self.snapshot, other[0])[other[1].key] = other[1]
         if isinstance(record, NodeRecord):
             earlier: object = self.snapshot.nodes.get(record.key)
             self.snapshot.nodes[record.key] = record

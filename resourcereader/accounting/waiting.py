@@ -1,13 +1,11 @@
 """What owners' unschedulable pods ask of each pool. It is worked out in a thread, on copies."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress
 
-from resourcereader.accounting.eligibility import eligible_rows
+from resourcereader.accounting.eligibility import accepted
 from resourcereader.accounting.monitor import ByPool, LocalMonitor
-from resourcereader.accounting.node_table import Columns
+from resourcereader.concurrency.recomputation import Recomputation
 from resourcereader.concurrency.tasks import in_thread
 from resourcereader.kube.objects.pod_spec import Placement
 from resourcereader.kube.objects.unbound_pods import UnboundPod, Wish
@@ -15,9 +13,6 @@ from resourcereader.model.changes import Change
 from resourcereader.model.offers import PoolKey
 from resourcereader.model.records import NodeRecord
 from resourcereader.model.resources import Amounts, add_into, without_batch
-
-_LEAST_REST_SECONDS = 0.1
-_REST_FOR_EACH_SECOND_OF_WORK = 10
 
 
 class Waiting:
@@ -27,9 +22,8 @@ class Waiting:
         self._monitor = monitor
         self._wishes: Counter[Wish] = Counter()
         self._pools: Mapping[PoolKey, _EmptyNodes] | None = None
-        self._is_due = asyncio.Event()
-        self._next_result: asyncio.Event | None = None
-        self._under_way: asyncio.Event | None = None
+        sums = Recomputation(self._add_up)
+        self.run, self.settled, self._mark_due = sums.run, sums.settled, sums.mark_due
 
     def __len__(self) -> int:
         return self._wishes.total()
@@ -44,7 +38,7 @@ class Waiting:
                     self._mark_due()
 
     def apply_nodes(self, changes: Iterable[Change[NodeRecord]]) -> None:
-        if self._pools is not None and any(_outline(old) != _outline(new) for old, new in changes):
+        if self._pools is not None and changes_placement(changes):
             self.forget_nodes()
 
     def forget_nodes(self) -> None:
@@ -52,36 +46,14 @@ class Waiting:
         if self._wishes:
             self._mark_due()
 
-    async def run(self) -> None:
-        clock = asyncio.get_running_loop().time
-        while True:
-            await self._is_due.wait()
-            self._is_due.clear()
-            began, self._under_way, self._next_result = clock(), self._next_result, None
-            self._monitor.set_waiting(await self._sums())
-            if self._under_way:
-                self._under_way.set()
-            await asyncio.sleep(
-                max(_LEAST_REST_SECONDS, min(5, (clock() - began) * _REST_FOR_EACH_SECOND_OF_WORK))
-            )
-
-    async def settled(self) -> None:
-        """Returns once the sums know of every change so far."""
-        if result := self._next_result or self._under_way:
-            await result.wait()
-
-    def _mark_due(self) -> None:
-        self._next_result = self._next_result or asyncio.Event()
-        self._is_due.set()
-
     async def asked_of(self, other: LocalMonitor) -> ByPool:
         """What the same pods would ask of another monitor's pools."""
         return await self._sums_in(_empty_nodes_of(other))
 
-    async def _sums(self) -> ByPool:
+    async def _add_up(self) -> None:
         if self._pools is None:
             self._pools = _empty_nodes_of(self._monitor)
-        return await self._sums_in(self._pools)
+        self._monitor.set_waiting(await self._sums_in(self._pools))
 
     async def _sums_in(self, pools: Mapping[PoolKey, "_EmptyNodes"]) -> ByPool:
         wishes = dict(self._wishes)
@@ -97,6 +69,11 @@ class Waiting:
 
 def _empty_nodes_of(monitor: LocalMonitor) -> dict[PoolKey, "_EmptyNodes"]:
     return {key: _EmptyNodes(nodes) for key, nodes in monitor.nodes_for_waiting().items()}
+
+
+def changes_placement(changes: Iterable[Change[NodeRecord]]) -> bool:
+    """A loan that moves does not."""
+    return any(_outline(old) != _outline(new) for old, new in changes)
 
 
 def _outline(node: NodeRecord | None) -> object:
@@ -122,11 +99,8 @@ class _EmptyNodes:
     def _largest_for(self, placement: Placement) -> list[Amounts]:
         if not (nodes := self._candidates(placement)):
             return []
-        labels = {key: [node.labels.get(key) for node in nodes] for key in placement.label_keys}
-        names, taints = [node.key for node in nodes], [node.taints for node in nodes]
-        chosen, _ = eligible_rows(Columns(names, [None] * len(nodes), taints, labels, {}), placement)
         largest: list[Amounts] = []
-        for size in (without_batch(node.allocatable) for node in compress(nodes, chosen)):
+        for size in (without_batch(node.allocatable) for node in accepted(nodes, placement)):
             if not any(_holds(other, size) for other in largest):
                 largest = [*(other for other in largest if not _holds(size, other)), size]
         return largest

@@ -1,15 +1,17 @@
 """Answers `explain` and `fit` from the same readers that make the offer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from resourcereader.accounting.monitor import LocalMonitor
+from resourcereader.accounting.surroundings import Surroundings
+from resourcereader.advice.counting import Nodes, fit, limits_of
 from resourcereader.advice.demand import Demand
 from resourcereader.advice.explain import NodeSums, explain, node_details
 from resourcereader.advice.explanation import Explanation
-from resourcereader.advice.fit import Fit, fit
-from resourcereader.advice.room import room_in
-from resourcereader.advice.together import Nodes, Part, WholeFit, whole_fit
+from resourcereader.advice.fit import Fit
+from resourcereader.advice.placement.scene import Scene
+from resourcereader.advice.together import Part, WholeFit, whole_fit
 from resourcereader.concurrency.side_work import SideWork
 from resourcereader.model.offers import Offer, ResourceReader
 from resourcereader.policy.scaler import Scaler
@@ -21,7 +23,14 @@ class Advisor:
     `pools` must read the monitor before it first suspends, so that nodes and totals are of one moment.
     """
 
-    def __init__(self, monitor: LocalMonitor, pools: ResourceReader, scaler: Scaler) -> None:
+    def __init__(
+        self,
+        monitor: LocalMonitor,
+        pools: ResourceReader,
+        scaler: Scaler,
+        around: Callable[[], Surroundings] = Surroundings,
+    ) -> None:
+        self._around = around
         self.side = SideWork()
         self._monitor = monitor
         self._pools = pools
@@ -41,16 +50,25 @@ class Advisor:
         return await self.side.run(work)
 
     async def fit(self, demand: Demand, cluster_id: str) -> Fit:
-        nodes = self._nodes_for([demand])
-        offer = await self._scaler.read(cluster_id)
-        return await self.side.run(lambda: _fit(offer, nodes, demand), is_short=demand.is_plain)
+        offer, nodes, scene = await self.copies_for([demand], cluster_id)
+        return await self.side.run(
+            lambda: fit(offer, nodes, scene, demand, limits_of(demand, scene)), is_short=demand.is_plain
+        )
 
     async def fit_whole(self, parts: Sequence[Part], cluster_id: str) -> WholeFit:
-        nodes = self._nodes_for([part.demand for part in parts])
-        offer = await self._scaler.read(cluster_id)
-        return await self.side.run(
-            lambda: whole_fit(parts, [_fit(offer, nodes, part.demand) for part in parts], offer, nodes)
+        offer, nodes, scene = await self.copies_for([part.demand for part in parts], cluster_id)
+        return await self.side.run(lambda: whole_fit(parts, offer, nodes, scene))
+
+    async def copies_for(self, demands: Sequence[Demand], cluster_id: str) -> tuple[Offer, Nodes, Scene]:
+        monitor = self._monitor
+        neighbours = monitor.neighbours.view(
+            with_identities=any(each.rules.looks_at_pods for each in demands)
         )
+        nodes, scene = (
+            self._nodes_for(demands),
+            Scene(dict(monitor.reports.nodes), neighbours, self._around()),
+        )
+        return await self._scaler.read(cluster_id), nodes, scene
 
     def _nodes_for(self, demands: Sequence[Demand]) -> Nodes:
         totals, labels = self._monitor.totals(), set().union(*(each.placement.label_keys for each in demands))
@@ -60,9 +78,3 @@ class Advisor:
             pool.key: (pool, totals[pool.key].table().columns(labels, idle if pool.is_idle else firm))
             for pool in self._monitor.pools
         }
-
-
-def _fit(offer: Offer, nodes: Nodes, demand: Demand) -> Fit:
-    return fit(
-        offer, {key: room_in(columns, demand.in_pool(pool)) for key, (pool, columns) in nodes.items()}, demand
-    )

@@ -1,27 +1,34 @@
 """What one replica of a workload asks of a node, read from its manifest."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from resourcereader.accounting.pool_matcher import NodePool
+from resourcereader.advice.placement.rules import Rules
 from resourcereader.advice.templates import Template, templates_in
 from resourcereader.documents.typed.complaints import FieldError, Inside, closest
 from resourcereader.documents.typed.reader import read
+from resourcereader.documents.typed.records import Record
 from resourcereader.documents.typed.values import MAX_NAME_LENGTH
 from resourcereader.kube.objects.pod_spec import Placement, PodSpec
 from resourcereader.kube.objects.unbound_pods import request_of
 from resourcereader.model.errors import InputError
-from resourcereader.model.resources import Amounts
+from resourcereader.model.resources import DEVICE_CLASS_PREFIX, Amounts
 from resourcereader.peer_pods.conversion import as_borrower
 from resourcereader.peer_pods.delivery import delivered, dropped
 
 MAX_REQUESTED_RESOURCES = 64
 _MAX_SPELLING_CHECKS = 50
 _PLAIN_PASSES = 10
-_DECISIVE_KEYS = ("resources", "containers", "initContainers", "nodeSelector", "affinity", "tolerations")
+_DECISIVE_KEYS = (
+    *("resources", "containers", "initContainers", "nodeSelector", "affinity", "tolerations"),
+    *("topologySpreadConstraints", "resourceClaims", "hostNetwork", "ports"),
+)
 # The scheduler has no rule for these, so they cannot keep a pod off a node.
 _UNCONSTRAINED_VOLUMES = {
     "name",
@@ -35,6 +42,11 @@ _UNCONSTRAINED_VOLUMES = {
 }
 
 
+class _Metadata(Record, frozen=True):
+    namespace: str = ""
+    labels: Annotated[dict[str, str | None], Meta(max_length=1024)] = {}
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Demand:
     request: Amounts
@@ -44,13 +56,14 @@ class Demand:
     through_liqo: bool = False
     """Then the webhook puts each pool's tolerations in the place of its own."""
     dropped: tuple[str, ...] = ()
+    rules: Rules = field(default_factory=Rules)
 
     @property
     def is_plain(self) -> bool:
         """Whether it takes only a few passes over the nodes."""
         selector, affinity, tolerations = self.placement
         tests = sum(len(term.labels + term.name) for term in (selector, *(affinity or ())))
-        return tests + len(tolerations) + len(self.request) <= _PLAIN_PASSES
+        return self.rules.is_empty and tests + len(tolerations) + len(self.request) <= _PLAIN_PASSES
 
     def in_pool(self, pool: NodePool) -> "Demand":
         return replace(
@@ -72,25 +85,37 @@ def demand_of(manifest: object, *, through_liqo: bool = False) -> Demand:
 
 
 def demand_from(template: Template, *, through_liqo: bool = False) -> Demand:
+    namespace, labels = _identity_of(template)
     with Inside(*template.path):
-        demand = _demand(written := template.spec, template)
+        demand = _demand(written := template.spec, template, namespace, labels)
         if not through_liqo:
             return demand
         annotations = template.metadata.get("annotations")
-        kept = delivered(written, annotations if isinstance(annotations, dict) else {})
-        arrived = demand if kept == written else _demand(kept, template)
-        return replace(arrived, through_liqo=True, dropped=dropped(written, kept))
+        kept = delivered(written, annotations if isinstance(annotations, dict) else {}, labels)
+        arrived = demand if kept == written else _demand(kept, template, namespace, labels)
+        return replace(
+            arrived, through_liqo=True, dropped=dropped(written, kept), rules=arrived.rules.at_home()
+        )
 
 
-def _demand(written: Any, template: Template) -> Demand:
+def _identity_of(template: Template) -> tuple[str, dict[str, str]]:
+    with Inside(*template.path[:-1], "metadata"):
+        own = read(_Metadata, template.metadata)
+    labels = {key: value or "" for key, value in own.labels.items()}
+    return template.namespace or own.namespace or "default", template.revision_labels | labels
+
+
+def _demand(written: Any, template: Template, namespace: str, labels: Mapping[str, str]) -> Demand:
     spec = read(PodSpec, written, on_unknown=partial(_refuse_near_miss, Counter()))
     request = request_of(written)
     if len(request) > MAX_REQUESTED_RESOURCES:
         raise InputError(f"asks for more than {MAX_REQUESTED_RESOURCES} kinds of resource")
+    rules, incomplete = Rules.of(spec, written, namespace, labels).without_incomplete()
     return Demand(
         request=request,
         placement=spec.placement,
-        not_evaluated=tuple(_not_evaluated(spec, template)),
+        not_evaluated=(*incomplete, *_not_evaluated(spec, request, template)),
+        rules=rules,
         request_as_borrower=request_of(written | as_borrower(written)),
     )
 
@@ -108,17 +133,12 @@ def _decisive_key_like(key: str) -> str | None:
     return closest(key, _DECISIVE_KEYS, cutoff=0.85)
 
 
-def _not_evaluated(spec: PodSpec, template: Template) -> Iterator[str]:
-    ports = [port for each in spec.containers + spec.init_containers for port in each.ports]
-    spreads = spec.topology_spread_constraints
+def _not_evaluated(spec: PodSpec, request: Amounts, template: Template) -> Iterator[str]:
     constraints = {
-        "pod affinity": spec.affinity.pod_affinity.required,
-        "pod anti-affinity": spec.affinity.pod_anti_affinity.required,
-        "topology spread": any(each.get("whenUnsatisfiable") != "ScheduleAnyway" for each in spreads),
-        "host ports": any(spec.host_network or str(port.get("hostPort") or 0) != "0" for port in ports),
         "volumes": any(each.keys() - _UNCONSTRAINED_VOLUMES for each in spec.volumes)
         or template.claims_volumes,
-        "resource claims": spec.resource_claims,
+        "resource claims": spec.resource_claims and spec.node_name,
+        "a device class as a resource": any(name.startswith(DEVICE_CLASS_PREFIX) for name in request),
         "runtime class": spec.runtime_class_name,
         "scheduling gates": spec.scheduling_gates,
         "another scheduler": spec.scheduler_name not in ("", "default-scheduler"),

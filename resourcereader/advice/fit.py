@@ -1,15 +1,10 @@
-"""How many replicas of a pod would really run."""
+"""The answer of `fit`: how many replicas of a pod would really run."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from resourcereader.advice.demand import Demand
 from resourcereader.advice.room import Room
-from resourcereader.model.offers import Offer, Pool, PoolKey
 from resourcereader.model.quantity import Quantity
-from resourcereader.model.resources import BATCH_OVERLAPS, PODS, as_plain, quantities_of, unit_nanos
-
-_ZERO = Quantity(0)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,55 +49,3 @@ def _without_nodes(pool: PoolFit) -> PoolFit:
     """Where the offer decides, a mention of the nodes would let a peer probe what it may not use."""
     by_offer = tuple(limit for limit in pool.limited_by if limit.startswith("offer:"))
     return replace(pool, room=None, limited_by=by_offer or pool.limited_by)
-
-
-def fit(offer: Offer, rooms: Mapping[PoolKey, Room], demand: Demand) -> Fit:
-    return Fit(
-        pools=tuple(
-            _fit_pool(pool, None if pool.upstream else rooms.get(pool.key), demand) for pool in offer.pools
-        ),
-        request=quantities_of(demand.request),
-        not_evaluated=demand.not_evaluated,
-        unknown=tuple(map(str, offer.gaps)),
-        dropped=demand.dropped,
-    )
-
-
-def asked_of(pool: Pool, demand: Demand) -> dict[str, int]:
-    """What one replica takes from the pool's offer."""
-    request = dict(as_plain(demand.request_as_borrower) if pool.is_idle else demand.request)
-    # A fixed or upstream pool that says nothing of slots is taken not to limit them.
-    if PODS not in pool.resources and len(request) > 1:
-        del request[PODS]
-    return request
-
-
-def left_in(pool: Pool) -> dict[str, int]:
-    """The offer, less what the peer's pods hold already."""
-    return {
-        name: (amount.nanos - pool.own.get(name, _ZERO).nanos) // unit_nanos(name)
-        for name, amount in pool.resources.items()
-    }
-
-
-def _fit_pool(pool: Pool, room: Room | None, demand: Demand) -> PoolFit:
-    if room and pool.is_idle:
-        room = replace(
-            room, limits={BATCH_OVERLAPS.get(name, name): nodes for name, nodes in room.limits.items()}
-        )
-    left = left_in(pool)
-    by_resource = {name: left.get(name, 0) // units for name, units in asked_of(pool, demand).items()}
-    within_offer = min(by_resource.values())
-    replicas = min(within_offer, room.replicas) if room else within_offer
-    limited_by = [f"offer: {name}" for name, count in by_resource.items() if count == replicas]
-    if room and room.replicas == replicas:
-        limited_by += [f"nodes: {limit}" for limit in room.limits]
-    return PoolFit(
-        name=pool.name,
-        prefix=pool.prefix,
-        replicas=replicas,
-        upper_bound=room is None or bool(demand.not_evaluated),
-        limited_by=tuple(limited_by),
-        within_offer=within_offer,
-        room=room,
-    )

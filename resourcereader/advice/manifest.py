@@ -18,7 +18,7 @@ from resourcereader.documents.parse import parse_documents
 from resourcereader.documents.typed.complaints import Inside
 from resourcereader.model.errors import InputError
 from resourcereader.model.text import quoted
-from resourcereader.peer_pods.delivery import ANTI_AFFINITY_ANNOTATION, RUNTIME_ANNOTATION
+from resourcereader.peer_pods.delivery import ANNOTATIONS
 
 log = logging.getLogger(__name__)
 
@@ -171,12 +171,14 @@ def _counted(found: _Found) -> dict[str, object]:
 def _checked(found: _Found) -> dict[str, object]:
     """With only what has a bearing. It is checked first, so that a complaint names the real field."""
     template = found.template
-    demand_from(template)
+    rules = demand_from(template).rules
     written = template.metadata.get("annotations")
-    keys = (ANTI_AFFINITY_ANNOTATION, RUNTIME_ANNOTATION)
-    annotations = {key: written[key] for key in keys if key in written} if isinstance(written, dict) else {}
+    annotations = (
+        {key: written[key] for key in ANNOTATIONS if key in written} if isinstance(written, dict) else {}
+    )
+    metadata = {"namespace": rules.namespace, "labels": rules.labels, "annotations": annotations}
     return {
-        "template": {"metadata": {"annotations": annotations}, "spec": template.spec},
+        "template": {"metadata": metadata, "spec": template.spec},
         **({"kind": "DaemonSet"} if template.is_one_a_node else {}),
         **({"volumeClaimTemplates": [{}]} if template.claims_volumes else {}),
     }

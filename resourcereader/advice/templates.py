@@ -13,6 +13,7 @@ Path = tuple[str | int, ...]
 
 # Like `replicas`, each multiplies the pods of the templates below: of a Job, Ray, Kubeflow, Kueue and Spark.
 _COUNTS = ("parallelism", "numOfHosts", "count", "instances")
+_REVISION_LABELS = {"Deployment": "pod-template-hash", "StatefulSet": "controller-revision-hash"}
 _NOT_WANTED = ("status", "metadata")
 
 
@@ -28,6 +29,18 @@ class Template:
     def metadata(self) -> Mapping[str, Any]:
         written = self.ancestors[-1].get("metadata") if isinstance(self.ancestors[-1], dict) else None
         return written if isinstance(written, dict) else {}
+
+    @property
+    def namespace(self) -> str:
+        """The object's own."""
+        written = self.ancestors[0].get("metadata") if isinstance(self.ancestors[0], dict) else None
+        return str(written.get("namespace") or "") if isinstance(written, dict) else ""
+
+    @property
+    def revision_labels(self) -> dict[str, str]:
+        """What its controller will add. The replicas are taken for a new revision, whose hash no pod has."""
+        kinds = (each.get("kind") for each in self._holders)
+        return {_REVISION_LABELS[kind]: "(new)" for kind in map(str, kinds) if kind in _REVISION_LABELS}
 
     @property
     def names(self) -> list[str]:

@@ -5,20 +5,17 @@ them the answer is that we cannot tell.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 
-from resourcereader.accounting.eligibility import eligible_rows
-from resourcereader.accounting.node_table import Columns
-from resourcereader.accounting.pool_matcher import NodePool
+from resourcereader.advice.counting import Nodes, asked_of, fit, left_in, limits_of
 from resourcereader.advice.demand import Demand
-from resourcereader.advice.fit import Fit, asked_of, left_in
-from resourcereader.model.offers import Offer, Pool, PoolKey
+from resourcereader.advice.fit import Fit
+from resourcereader.advice.packing import Packing
+from resourcereader.advice.placement.scene import Limits, Scene
+from resourcereader.model.offers import Offer
 
 MAX_PARTS = 32
-
-Nodes = Mapping[PoolKey, tuple[NodePool, Columns]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,19 +51,23 @@ class WholeFit:
         )
 
 
-def whole_fit(parts: Sequence[Part], alone: Sequence[Fit], offer: Offer, nodes: Nodes) -> WholeFit:
+def whole_fit(parts: Sequence[Part], offer: Offer, nodes: Nodes, scene: Scene) -> WholeFit:
     """Uses up the columns in `nodes`."""
-    left = [left_in(pool) for pool in offer.pools]
-    is_too_much = _exceeds(parts, offer, left) or any(
+    demands = [_beside(part, parts) for part in parts]
+    limits = [limits_of(each, scene) for each in demands]
+    if len(parts) > 1:
+        for each in limits:
+            each.not_evaluated += ["a template's own rules, once the others are placed"] * _needs_all_nodes(
+                each
+            )
+    alone = [fit(offer, nodes, scene, *each) for each in zip(demands, limits, strict=True)]
+    is_too_much = _exceeds(parts, limits, offer) or any(
         part.wanted > its.replicas for part, its in zip(parts, alone, strict=True)
     )
-    placed = [0] * len(parts)
+    packing, placed = Packing(offer, nodes), [0] * len(parts)
     # Those with the fewest places to go choose first.
-    for index in sorted(range(len(parts)), key=lambda index: alone[index].replicas):
-        for pool, of_pool in zip(offer.pools, left, strict=True):
-            placed[index] += _place(
-                parts[index].demand, parts[index].wanted - placed[index], pool, of_pool, nodes
-            )
+    for at in sorted(range(len(parts)), key=lambda at: alone[at].replicas):
+        placed[at] = packing.place(demands[at], limits[at], min(parts[at].wanted, alone[at].replicas))
     found = placed == [part.wanted for part in parts]
     return WholeFit(
         fits=True if found else False if is_too_much and not offer.gaps else None,
@@ -77,37 +78,26 @@ def whole_fit(parts: Sequence[Part], alone: Sequence[Fit], offer: Offer, nodes: 
     )
 
 
-def _exceeds(parts: Sequence[Part], offer: Offer, left: Iterable[Mapping[str, int]]) -> bool:
+def _beside(part: Part, parts: Sequence[Part]) -> Demand:
+    demand, others = part.demand, [each.demand.rules for each in parts if each is not part and each.wanted]
+    doubts = ("rules between the templates",) * any(map(demand.rules.may_meet, others))
+    doubts += ("topology spread, once the other templates are placed",) * bool(
+        others and demand.rules.spreads
+    )
+    return replace(
+        demand, rules=demand.rules.without_help_from(others), not_evaluated=demand.not_evaluated + doubts
+    )
+
+
+def _needs_all_nodes(limits: Limits) -> bool:
+    """The packing looks at one node at a time, so it cannot keep to a domain of several."""
+    return bool(limits.together) or any(len(set(each.values())) < len(each) for each in limits.exclusive)
+
+
+def _exceeds(parts: Sequence[Part], limits: Sequence[Limits], offer: Offer) -> bool:
     needed: Counter[str] = Counter()
-    for part in parts:
-        ways = [asked_of(pool, part.demand) for pool in offer.pools]
+    for part, its in zip(parts, limits, strict=True):
+        ways = [asked_of(pool, part.demand, its.asked) for pool in offer.pools]
         for name in ways[0] if ways else ():
             needed[name] += part.wanted * min(way.get(name, 0) for way in ways)
-    return bool(needed - sum(map(Counter, left), Counter[str]()))
-
-
-def _place(demand: Demand, wanted: int, pool: Pool, left: dict[str, int], nodes: Nodes) -> int:
-    asked = asked_of(pool, demand)
-    count = min(wanted, *(left.get(name, 0) // units for name, units in asked.items()))
-    if count > 0 and not pool.upstream and pool.key in nodes:
-        rules, columns = nodes[pool.key]
-        count = _place_on_nodes(demand.in_pool(rules), count, columns)
-    for name, units in asked.items():
-        left[name] = left.get(name, 0) - max(0, count) * units
-    return max(0, count)
-
-
-def _place_on_nodes(demand: Demand, wanted: int, columns: Columns) -> int:
-    def room(row: int) -> int:
-        return min(columns.left[name][row] // units for name, units in demand.request.items())
-
-    unplaced = wanted
-    # The fullest first, which keeps large gaps for the templates that follow.
-    for row in sorted(
-        compress(range(len(columns.names)), eligible_rows(columns, demand.placement)[0]), key=room
-    ):
-        if count := min(unplaced, room(row)):
-            unplaced -= count
-            for name, units in demand.request.items():
-                columns.left[name][row] -= count * units
-    return wanted - unplaced
+    return bool(needed - sum((Counter(left_in(pool)) for pool in offer.pools), Counter[str]()))

@@ -2,20 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import msgspec
 
+from resourcereader.model.pod_rules import HostPort, PodTerm
 from resourcereader.model.resources import Amounts
+from resourcereader.model.selectors import Taint
 
 RECLAIMED_LABEL = "resourcereader.io/reclaimed"
 """On a node, with any value: nothing of it is offered or lent."""
-
-
-class Taint(NamedTuple):
-    key: str
-    value: str
-    effect: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +41,7 @@ class PodRecord(msgspec.Struct, frozen=True, gc=False):
     """The cluster that offloaded the pod. Empty for a local pod."""
     held: Amounts
     """The effective request and one `pods` slot. Shared between pods that ask for the same."""
+    identity: str = ""
+    """A packed `Identity`."""
+    rules: tuple[HostPort | PodTerm, ...] = ()
+    """Its host ports and its required anti-affinity."""

@@ -13,6 +13,7 @@ PODS = "pods"
 BATCH_CPU = "kubernetes.io/batch-cpu"
 BATCH_MEMORY = "kubernetes.io/batch-memory"
 HUGEPAGES_PREFIX = "hugepages-"
+DEVICE_CLASS_PREFIX = "deviceclass.resource.kubernetes.io/"
 
 STANDARD_RESOURCES = (CPU, MEMORY, PODS, "ephemeral-storage")
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from resourcereader.model.errors import InputError
-from resourcereader.model.records import Taint
 from resourcereader.model.text import quoted
 
 LABEL_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
@@ -62,6 +62,12 @@ def contradicts_itself(selector: Selector) -> bool:
         if not any(all(each.accepts(value) for each in on_key) for value in values):
             return True
     return False
+
+
+class Taint(NamedTuple):
+    key: str
+    value: str
+    effect: str
 
 
 @dataclass(frozen=True, slots=True)

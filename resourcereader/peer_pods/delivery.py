@@ -5,6 +5,8 @@ from typing import Any
 
 ANTI_AFFINITY_ANNOTATION = "liqo.io/anti-affinity-preset"
 RUNTIME_ANNOTATION = "liqo.io/remote-runtime-class-name"
+_LABELS_ANNOTATION = "liqo.io/anti-affinity-labels"
+ANNOTATIONS = (ANTI_AFFINITY_ANNOTATION, RUNTIME_ANNOTATION, _LABELS_ANNOTATION)
 
 _DROPPED = (
     "affinity",
@@ -19,14 +21,22 @@ _DROPPED = (
     "schedulingGates",
 )
 _LIQOS_RUNTIME = "liqo"
-_ONE_A_NODE = {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "kubernetes.io/hostname"}]}
+_OF_ONE_REVISION = ("controller-revision-hash", "pod-template-hash", "statefulset.kubernetes.io/pod-name")
 
 
-def delivered(spec: Mapping[str, Any], annotations: Mapping[str, Any]) -> dict[str, Any]:
+def delivered(
+    spec: Mapping[str, Any], annotations: Mapping[str, Any], labels: Mapping[str, str]
+) -> dict[str, Any]:
     kept = {key: value for key, value in spec.items() if key not in _DROPPED}
     preset, written = annotations.get(ANTI_AFFINITY_ANNOTATION), spec.get("affinity") or {}
     if preset == "hard":
-        kept["affinity"] = {"podAntiAffinity": _ONE_A_NODE}
+        listed = str(annotations.get(_LABELS_ANNOTATION) or "")
+        keys = labels.keys() & listed.split(",") if listed else labels.keys() - _OF_ONE_REVISION
+        term = {
+            "topologyKey": "kubernetes.io/hostname",
+            "labelSelector": {"matchLabels": {key: labels[key] for key in keys}},
+        }
+        kept["affinity"] = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
     elif preset == "propagate" and "podAntiAffinity" in written:
         kept["affinity"] = {"podAntiAffinity": written["podAntiAffinity"]}
     if runtime := annotations.get(RUNTIME_ANNOTATION):

@@ -14,7 +14,10 @@ from tests.support.helpers import run_cli
 
 MUTUAL_TLS = {"secretName": "tls", "requireClientCertificates": True}
 EVERYTHING = {
-    "server": {"tls": MUTUAL_TLS | {"keepPlaintext": False, "operators": ["slices"]}},
+    "server": {
+        "tls": MUTUAL_TLS | {"keepPlaintext": False, "operators": ["slices"]},
+        "karmada": {"peer": "k", "clients": ["c"]},
+    },
     "agent": {
         "tlsSecretName": "agent",
         "resctrl": True,

@@ -2,6 +2,7 @@
 
 from lab.cluster import PODS
 from lab.objects import container, pod
+from lab.oracle import verdict
 from lab.processes import wait_for
 from tests.support.offer_cases import GPU, resizing
 
@@ -34,17 +35,6 @@ def random_pod(rng, name, on):
     if rng.random() < 0.3:
         spec["runtimeClassName"] = "boxed"
     return pod(name, on=on, containers=containers, init=init, status=status, **spec)
-
-
-def verdict(stored):
-    """`placed`, `refused`, or None while the scheduler has not decided."""
-    if stored["spec"].get("nodeName"):
-        return "placed"
-    return (
-        "refused"
-        if any(each.get("reason") == "Unschedulable" for each in stored["status"].get("conditions", []))
-        else None
-    )
 
 
 def is_placed(cluster, candidate):

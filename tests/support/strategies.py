@@ -2,7 +2,8 @@
 
 from hypothesis import strategies as st
 
-from resourcereader.model.records import NodeRecord, PodRecord, Taint
+from resourcereader.model.records import NodeRecord, PodRecord
+from resourcereader.model.selectors import Taint
 from tests.support.offer_cases import BATCH_CPU
 
 PEERS = ["rome", "oslo", "lima"]

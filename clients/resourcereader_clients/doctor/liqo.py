@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 
 from resourcereader.apis.liqo.objects import LIQOS_CLASSES
 from resourcereader.kube.cache.collection import list_all
-from resourcereader.kube.objects.namespaces import NAMESPACES, POD_SECURITY_LABEL
+from resourcereader.kube.objects.namespaces import NAMESPACES
 from resourcereader_clients.doctor.findings import Commands, Finding, some_of
 from resourcereader_clients.installation.installed import Installation
 from resourcereader_clients.installation.objects import SERVER, SLICE_CONTROLLER, Workload, workloads
@@ -15,6 +15,7 @@ _MANAGERS = (
         "deployments", labels="app.kubernetes.io/part-of=liqo,app.kubernetes.io/name=controller-manager"
     ),
 )
+POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 _CLASS_FLAG = "--default-resource-slice-class-enabled"
 
 
@@ -93,7 +94,9 @@ async def about_namespaces(installation: Installation) -> AsyncIterator[Finding]
     open_ones = sorted(
         each.key
         for each in await list_all(installation.api, NAMESPACES)
-        if each.peer and not each.is_tenants and each.pod_security not in ("baseline", "restricted")
+        if each.peer
+        and not each.is_tenants
+        and each.labels.get(POD_SECURITY_LABEL) not in ("baseline", "restricted")
     )
     if open_ones:
         yield Finding(

@@ -29,7 +29,11 @@ class _Right(NamedTuple):
 
 
 def _needs(part: Workload, *, has_agents: bool) -> Iterator[_Right]:
-    component, home = part.component, part.namespace
+    component, home, answers_karmada = (
+        part.component,
+        part.namespace,
+        bool(part.program.flag("--karmada-peer")),
+    )
     if component != WEBHOOK:
         yield _Right(_READ, "nodes")
     if component in (SERVER, AGENT, SLICE_CONTROLLER):
@@ -40,9 +44,20 @@ def _needs(part: Workload, *, has_agents: bool) -> Iterator[_Right]:
         yield from (_Right(_READ, "namespaces"), _Right(_READ, "resourceslices.authentication.liqo.io"))
     if component in (SLICE_CONTROLLER, SLO_CONTROLLER):
         yield _Right("create", "leases.coordination.k8s.io", home)
+    if component in (SERVER, SLICE_CONTROLLER):
+        yield from (
+            _Right(_READ, f"{kind}.resource.k8s.io")
+            for kind in ("resourceslices", "resourceclaims", "deviceclasses")
+        )
     if component == SERVER and has_agents:
         yield from (_Right("create", "tokenreviews.authentication.k8s.io"), _Right("patch", "nodes/status"))
     yield from {
+        SERVER: (
+            _Right(_READ, "namespaces"),
+            _Right(_READ, "resourceclaimtemplates.resource.k8s.io"),
+            _Right("get" * answers_karmada, "deployments.apps"),
+            _Right("list" * answers_karmada, "replicasets.apps"),
+        ),
         AGENT: (
             _Right("patch", "nodes"),
             _Right("patch", "nodes/status"),

@@ -13,7 +13,7 @@ from resourcereader.model.changes import Change
 from resourcereader.model.offers import Pool, PoolKey
 from resourcereader.model.records import RECLAIMED_LABEL, NodeRecord, PodRecord
 from resourcereader.model.reports import AGENT_LABEL, BLIND, SILENT, WITHDRAWN
-from resourcereader.model.resources import BATCH_OVERLAPS, without_batch
+from resourcereader.model.resources import BATCH_OVERLAPS, PODS, without_batch
 
 _PODS_A_BATCH = 2000
 _PODS_A_NODE = 32
@@ -67,7 +67,12 @@ class Happenings:
                 self._nodes[node.key] = (self._nodes.get(node.key, (before,))[0], after)
         for change in moved.pods[:_PODS_A_BATCH]:
             pod = change[1] if change[1] and change[1].node else change[0]
-            if pod and len(of_node := self._pods.setdefault(pod.node, [])) < _PODS_A_NODE:
+            is_only_relabelled = change[0] and change[1] and change[0].held == change[1].held
+            if (
+                pod
+                and not is_only_relabelled
+                and len(of_node := self._pods.setdefault(pod.node, [])) < _PODS_A_NODE
+            ):
                 of_node.append(change)
 
     def cause(self, pool: Pool, resource: str, peer: str, *, rose: bool) -> Cause | None:
@@ -146,6 +151,10 @@ class Happenings:
 def _of_pod(old: PodRecord | None, new: PodRecord | None) -> str:
     pod = new if new and new.node else old
     assert pod is not None
+    if PODS not in pod.held:
+        return (
+            f"claim {pod.key.rpartition('@')[0]} {'took' if new else 'gave back'} devices on node {pod.node}"
+        )
     was_bound = old is not None and bool(old.node)
     verb = "was bound to" if not was_bound else "was resized on" if pod is new else "ended on"
     return f"pod {pod.key}{f' of peer {pod.peer}' * bool(pod.peer)} {verb} node {pod.node}"

@@ -62,11 +62,7 @@ class Installation:
     @property
     def hidden(self) -> dict[str, str]:
         """What the user may not read, with the API server's refusal."""
-        return {
-            each.name: each.outage.cause
-            for each in self.informers
-            if each.is_absent and each.outage and each.outage.cause != each.kind.if_missing
-        }
+        return {each.name: each.outage.cause for each in self.informers if each.is_forbidden and each.outage}
 
     def pods_of(self, component: str) -> list[OurPod]:
         """Oldest first."""

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -19,6 +19,7 @@ from resourcereader.accounting.cluster_feed import ClusterFeed
 from resourcereader.accounting.monitor import LocalMonitor
 from resourcereader.accounting.pool_matcher import PoolMatcher
 from resourcereader.accounting.snapshot_feed import SnapshotFeed
+from resourcereader.accounting.surroundings import Surroundings
 from resourcereader.advice.advisor import Advisor
 from resourcereader.concurrency.tasks import in_thread, running
 from resourcereader.documents.files import naming_file
@@ -51,6 +52,8 @@ class ChainSettings:
     share: Fraction | None = None
     max_staleness: float = DEFAULT_MAX_STALENESS
     list_only: bool = False
+    extent: Literal["requests", "offers", "fit"] = "fit"
+    """How much of a cluster to read; see `ClusterFeed`."""
     at: float | None = None
     """The time for which schedules are read, if not the present."""
 
@@ -70,7 +73,9 @@ class Chain:
         self.monitor = monitor = LocalMonitor()
         self.pools = PoolSet(monitor, max_staleness=settings.max_staleness)
         self.reader = Scaler(self.pools)
-        self.advisor = Advisor(monitor, self.pools, self.reader)
+        self.advisor = Advisor(
+            monitor, self.pools, self.reader, lambda: self.feed.surroundings if self.feed else Surroundings()
+        )
         self.feed: ClusterFeed | SnapshotFeed | None = None
         if settings.snapshot:
             self.feed = SnapshotFeed(monitor, settings.snapshot)
@@ -80,6 +85,7 @@ class Chain:
                 settings.cluster,
                 max_staleness=settings.max_staleness,
                 on_reclaims=self.reader.set_reclaimed,
+                extent=settings.extent,
             )
         self.apply(policy)
 
@@ -90,6 +96,12 @@ class Chain:
     @property
     def informers(self) -> Sequence[Informer[Any]]:
         return self.feed.informers if isinstance(self.feed, ClusterFeed) else ()
+
+    @property
+    def all_informers(self) -> Sequence[Informer[Any]]:
+        """With those whose outage stops no offer."""
+        around = self.feed.around if isinstance(self.feed, ClusterFeed) else None
+        return (*self.informers, *(around.informers if around else ()))
 
     @property
     def holders(self) -> set[str]:

@@ -36,6 +36,7 @@ class Outage:
     since: float
     """On the event loop's clock."""
     cause: str
+    is_of_access: bool = False
 
 
 class Informer(Generic[T]):
@@ -212,7 +213,9 @@ class Informer(Generic[T]):
         self._went_silent |= silent > 0
         if self.outage is not None and self.outage.cause == str(error):
             return
-        self.outage = Outage(self.outage.since if self.outage else began, str(error))
+        self.outage = Outage(
+            self.outage.since if self.outage else began, str(error), isinstance(error, AccessError)
+        )
         if self._retries.has_watched or not isinstance(error, _SETUP_ERRORS):
             log.warning("%s: %s; trying again", self.name, error)
         self._on_status()

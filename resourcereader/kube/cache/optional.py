@@ -4,6 +4,7 @@ import asyncio
 import logging
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from resourcereader.kube.cache.informer import Informer
@@ -31,11 +32,13 @@ class OptionalInformer(Informer[T]):
         warns_late: bool = False,
         **options: Any,
     ) -> None:
-        """`without` says what is lost. Where nothing can be read, one of `required` says so instead.
+        """`without` says what is lost, unless the caller will. Where nothing can be read, `required` say so.
 
         With `warns_late` it is said at the second look, which a one-off command does not wait for.
         """
-        super().__init__(api, kind, **options)
+        super().__init__(
+            api, replace(kind, if_missing=kind.if_missing or f"{kind.plural} are not served"), **options
+        )
         self._without, self._required = without, required
         self._gave_up = False
         self.is_refused = False
@@ -47,6 +50,10 @@ class OptionalInformer(Informer[T]):
     @property
     def is_absent(self) -> bool:
         return self._gave_up and not self.synced
+
+    @property
+    def is_forbidden(self) -> bool:
+        return self.outage is not None and self.outage.is_of_access
 
     async def run(self, *, list_only: bool = False) -> None:
         while True:
@@ -60,7 +67,7 @@ class OptionalInformer(Informer[T]):
 
     def _go_without(self, error: Exception) -> None:
         self._looks_until_warning -= 1
-        if self._looks_until_warning == 0:
+        if self._looks_until_warning == 0 and self._without:
             level = logging.INFO if isinstance(error, MissingKindError) else logging.WARNING
             log.log(level, "going on without %s: %s", self._without, error)
         if not self._gave_up:

@@ -11,13 +11,15 @@ from typing import Any, TypeVar
 from google.protobuf.message import Message
 
 from resourcereader.documents.typed.complaints import Inside
-from resourcereader.documents.typed.values import as_boolean, as_list, as_mapping, as_text
+from resourcereader.documents.typed.values import as_boolean, as_integer, as_list, as_mapping, as_text
 from resourcereader.model.errors import InputError
 from resourcereader.model.quantity import Quantity, QuantityTooLargeError
 from resourcereader.model.resources import parse_amount
 from resourcereader.wire.kubernetes_pb2 import PodStatus
 
 M = TypeVar("M", bound=Message)
+ONLY_FOR_FIT = ("affinity", "deletionTimestamp", "hostNetwork", "ports")
+"""No offer depends on these, so a snapshot in which one is malformed is still read."""
 _Check = Callable[[str], Quantity]
 _Filler = Callable[[Any, str, object, _Check], None]
 
@@ -48,14 +50,44 @@ def _fill(message: M, document: object, check: _Check) -> M:
 def _fillers(schema: Any) -> Sequence[tuple[str, _Filler]]:
     def filler_of(field: Any) -> _Filler:
         if field.message_type is None:
-            return _fill_boolean if field.type == field.TYPE_BOOL else _fill_text
+            scalars = {
+                field.TYPE_BOOL: _fill_boolean,
+                field.TYPE_INT32: _fill_integer,
+                field.TYPE_BYTES: _mark,
+            }
+            return _fill_text_list if field.is_repeated else scalars.get(field.type, _fill_text)
         if field.message_type.GetOptions().map_entry:
             return (
                 _fill_quantities if field.message_type.fields_by_name["value"].message_type else _fill_texts
             )
         return _fill_list if field.is_repeated else _fill_message
 
-    return [(field.name, filler_of(field)) for field in schema.fields]
+    return [
+        (field.name, _if_readable(filler_of(field)) if field.name in ONLY_FOR_FIT else filler_of(field))
+        for field in schema.fields
+    ]
+
+
+def _if_readable(filler: _Filler) -> _Filler:
+    def fill_or_pass_over(parent: Any, name: str, value: object, check: _Check) -> None:
+        try:
+            filler(parent, name, value, check)
+        except ValueError:
+            parent.ClearField(name)
+
+    return fill_or_pass_over
+
+
+def _mark(parent: Any, name: str, value: object, _: _Check) -> None:
+    setattr(parent, name, b"")
+
+
+def _fill_integer(parent: Any, name: str, value: object, _: _Check) -> None:
+    setattr(parent, name, as_integer(value))
+
+
+def _fill_text_list(parent: Any, name: str, value: object, _: _Check) -> None:
+    getattr(parent, name).extend(map(_string, as_list(value)))
 
 
 def _fill_boolean(parent: Any, name: str, value: object, _: _Check) -> None:

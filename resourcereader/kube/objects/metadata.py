@@ -7,7 +7,7 @@ from resourcereader.model.changes import object_key
 
 class Metadata(Struct, frozen=True, rename="camel"):
     name: str
-    uid: str
+    uid: str = ""
     namespace: str = ""
     resource_version: str = ""
     creation_timestamp: str = ""

@@ -1,14 +1,13 @@
-"""What is kept of a namespace: whose it is, and whether its pods may borrow."""
+"""What is kept of a namespace: whose it is, whether its pods may borrow, and its labels."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import msgspec
 
 from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.objects.metadata import Stored
 from resourcereader.model.liqo_labels import CAPACITY_LABEL, PEER_LABEL, TENANT_LABEL
-
-POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,8 +18,7 @@ class Namespace:
     capacity: str = ""
     is_tenants: bool = False
     """Liqo's own parts for that peer run here, such as its gateway."""
-    pod_security: str = ""
-    """The level that is enforced."""
+    labels: Mapping[str, str] = field(default_factory=dict)
 
     def is_of_another(self, peer: str) -> bool:
         return self.peer not in ("", peer)
@@ -35,7 +33,7 @@ def namespace_of(item: object) -> Namespace:
         labels.get(PEER_LABEL, ""),
         labels.get(CAPACITY_LABEL, ""),
         labels.get(TENANT_LABEL) == "true",
-        labels.get(POD_SECURITY_LABEL, ""),
+        labels,
     )
 
 

@@ -10,10 +10,13 @@ import msgspec
 from resourcereader.kube.cache.kind import Kind
 from resourcereader.kube.codec.json_objects import fill
 from resourcereader.kube.objects.pod_requests import effective_request, nanos_of
+from resourcereader.kube.objects.pod_rules import host_ports, repelling_terms
 from resourcereader.model.changes import object_key
 from resourcereader.model.liqo_labels import NODE_TYPE_LABEL, VIRTUAL_NODE, origin_of
-from resourcereader.model.records import NodeRecord, PodRecord, Taint
-from resourcereader.model.resources import Amounts, scheduler_units
+from resourcereader.model.pod_rules import HostPort, Identity, PodTerm
+from resourcereader.model.records import NodeRecord, PodRecord
+from resourcereader.model.resources import DEVICE_CLASS_PREFIX, Amounts, scheduler_units
+from resourcereader.model.selectors import Taint
 from resourcereader.wire.kubernetes_pb2 import Node, Pod
 
 _FINISHED = ("Succeeded", "Failed")
@@ -25,6 +28,7 @@ _SCALE_DOWN_TAINTS = (
     "karpenter.sh/disruption",
 )
 _MAX_CACHED_SHAPE_BYTES = 4096
+_Rules = tuple[HostPort | PodTerm, ...]
 
 
 def is_virtual(node_labels: Mapping[str, str]) -> bool:
@@ -55,20 +59,40 @@ def pod_record(pod: Pod) -> PodRecord:
     key, uid, node = object_key(metadata.namespace, metadata.name), metadata.uid, spec.nodeName
     if not node or pod.status.phase in _FINISHED:
         return PodRecord(key, uid, "", "", {})
-    peer = origin_of(metadata.labels)
 
-    # What is left is the same for all replicas of a workload, so their request is worked out once.
-    pod.ClearField("metadata")
+    # What is left is the same for all replicas of a workload, so it is worked out once.
+    metadata.ClearField("name")
+    metadata.ClearField("uid")
     spec.ClearField("nodeName")
     pod.DiscardUnknownFields()
     shape = pod.SerializeToString()
-    held = _request_of_shape(shape) if len(shape) <= _MAX_CACHED_SHAPE_BYTES else effective_request(pod)
-    return PodRecord(key, uid, intern(node), intern(peer), held)
+    return PodRecord(
+        key, uid, intern(node), *(_shared if len(shape) <= _MAX_CACHED_SHAPE_BYTES else _of_shape)(shape)
+    )
 
 
-@lru_cache(maxsize=2048)
-def _request_of_shape(shape: bytes) -> Amounts:
-    return {intern(name): units for name, units in effective_request(Pod.FromString(shape)).items()}
+def _of_shape(shape: bytes) -> tuple[str, Amounts, str, _Rules]:
+    pod = Pod.FromString(shape)
+    metadata, labels = pod.metadata, dict(pod.metadata.labels)
+    identity = Identity(metadata.namespace or "default", metadata.HasField("deletionTimestamp"), labels)
+    # The pods of a StatefulSet or a Job differ in their labels alone.
+    pod.ClearField("metadata")
+    body = pod.SerializeToString()
+    held, rules = (_shared_body if len(body) <= _MAX_CACHED_SHAPE_BYTES else _of_body)(
+        body, identity.namespace
+    )
+    return intern(origin_of(labels)), held, identity.packed(), rules
+
+
+def _of_body(body: bytes, namespace: str) -> tuple[Amounts, _Rules]:
+    pod = Pod.FromString(body)
+    # A pod that asks for a class by this name gets a claim, and that is what is counted.
+    request = effective_request(pod).items()
+    held = {intern(name): units for name, units in request if not name.startswith(DEVICE_CLASS_PREFIX)}
+    return held, (*host_ports(pod.spec), *repelling_terms(pod.spec, namespace))
+
+
+_shared, _shared_body = lru_cache(maxsize=2048)(_of_shape), lru_cache(maxsize=2048)(_of_body)
 
 
 NODES = Kind(

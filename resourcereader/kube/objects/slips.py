@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from resourcereader.documents.typed.complaints import MAX_SHOWN_KEY, closest
+from resourcereader.kube.codec.json_objects import ONLY_FOR_FIT
 from resourcereader.model.liqo_labels import NODE_TYPE_LABEL, ORIGIN_LABELS, VIRTUAL_NODE
 from resourcereader.model.resources import BATCH_OVERLAPS, CPU, MEMORY, STANDARD_RESOURCES
 from resourcereader.model.text import quoted
@@ -110,8 +111,10 @@ def _looks_for(schema: Any, keys: tuple[str, ...]) -> Sequence[tuple[str, _Look]
 
 def _look_at(schema: Any, key: str) -> _Look | None:
     place, field = (schema.name, key), schema.fields_by_name.get(key)
+    if key in ONLY_FOR_FIT:
+        return None
     if field is None:
-        if meant := _meant(key, tuple(schema.fields_by_name)):
+        if meant := _meant(key, tuple(name for name in schema.fields_by_name if name not in ONLY_FOR_FIT)):
             return lambda _: [Slip("", _passed_over(meant))]
         is_misplaced = key in _HAVE_ONE_PLACE and place not in _ALSO_VALID
         return (lambda _: [Slip("", "is in the wrong place, and is passed over")]) if is_misplaced else None

@@ -18,7 +18,7 @@ from resourcereader.model.liqo_labels import ORIGIN_LABELS, TICKET_ANNOTATION, o
 from resourcereader.model.resources import Amounts
 from resourcereader.wire.kubernetes_pb2 import Pod
 
-_PLACING_KEYS = ("nodeSelector", "affinity", "tolerations")
+_PLACING_KEYS = ("nodeSelector", "tolerations")
 
 
 class Wish(NamedTuple):
@@ -61,7 +61,9 @@ def unbound_pod(item: Mapping[str, Any]) -> UnboundPod:
     )
     if not is_stuck or is_borrower(labels, annotations, request := request_of(spec)):
         return UnboundPod(key, uid)
-    placement = _placement(msgspec.json.encode({name: spec.get(name) for name in _PLACING_KEYS}))
+    placing = {name: spec.get(name) for name in _PLACING_KEYS}
+    placing["affinity"] = {"nodeAffinity": (spec.get("affinity") or {}).get("nodeAffinity")}
+    placement = _placement(msgspec.json.encode(placing))
     return UnboundPod(key, uid, wish=placement and Wish(placement, tuple(request.items())))
 
 

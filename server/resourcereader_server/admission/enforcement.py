@@ -26,7 +26,7 @@ from resourcereader_server.admission.review import RefusalError, Seated
 
 class Enforcement:
     def __init__(self, cluster: ClusterLocation, policy: Policy) -> None:
-        self._chain = Chain(ChainSettings(cluster=cluster), Policy(), None)
+        self._chain = Chain(ChainSettings(cluster=cluster, extent="requests"), Policy(), None)
         feed = cast(ClusterFeed, self._chain.feed)
         self._claims = Claims(feed.pods.objects)
         feed.on_unbound.append(self._claims.apply)

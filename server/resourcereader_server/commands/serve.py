@@ -4,13 +4,14 @@ from functools import partial
 
 import click
 
-from resourcereader.cli.options import ADDRESS, SECONDS, bundled, tls_options
+from resourcereader.cli.options import ADDRESS, NAME, SECONDS, bundled, tls_options
 from resourcereader.cli.process_options import process_options
 from resourcereader.model.offers import DEFAULT_MAX_STALENESS
 from resourcereader.runtime.manager import ProcessOptions, run_process
 from resourcereader_clients.commands.options import chain_options, snapshot_option
 from resourcereader_server.auth.token_review import DEFAULT_AGENT_ACCOUNT
 from resourcereader_server.commands.listener_options import listener_options
+from resourcereader_server.karmada.estimator import KARMADAS_NAMES
 from resourcereader_server.rpc.server import ServerSettings, start_server
 from resourcereader_server.rpc.service import DEFAULT_MAX_STREAMS
 
@@ -41,6 +42,20 @@ _server_options = bundled(
         help="A service account whose tokens may publish. Repeatable.",
     ),
     click.option("--insecure-publish", is_flag=True, help="Take reports for any node without a token."),
+    click.option(
+        "--karmada-peer",
+        type=NAME,
+        metavar="ID",
+        help="Also answer Karmada's estimator API, with this peer's offer.",
+    ),
+    click.option(
+        "--karmada-client",
+        "karmada_clients",
+        type=NAME,
+        multiple=True,
+        default=KARMADAS_NAMES,
+        help="A certificate's name that may call it, besides that peer's own. Repeatable.",
+    ),
 )
 
 

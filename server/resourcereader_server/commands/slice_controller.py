@@ -119,7 +119,7 @@ def slice_controller(
 
     async def start(manager: Manager) -> None:
         readers = await manager.enter_async_context(
-            open_chain(replace(chain, max_staleness=UNREADY_AFTER_SECONDS))
+            open_chain(replace(chain, max_staleness=UNREADY_AFTER_SECONDS, extent="offers"))
         )
         replica = await manager.replica(
             chain.cluster, f"resourcereader-slice-controller-{name_tag(class_name)}", lease
@@ -130,6 +130,6 @@ def slice_controller(
         controller = SliceController(
             replica, readers, live, class_name=class_name, rules=rules, extras=extras
         )
-        await manager.control(controller, replica, readers.informers)
+        await manager.control(controller, replica, readers.all_informers)
 
     run_process(process, start)

@@ -50,7 +50,7 @@ async def start_listening(
     check_can_listen(listener.address, flag=listener.flag)
     options = _OPTIONS + (_TLS_OPTIONS if credentials else ())
     server = grpc.aio.server(
-        handlers=[service.handler(listener.gate)], options=options, maximum_concurrent_rpcs=MAX_OPEN_CALLS
+        handlers=service.handlers(listener.gate), options=options, maximum_concurrent_rpcs=MAX_OPEN_CALLS
     )
     health_pb2_grpc.add_HealthServicer_to_server(readiness, server)
     reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], server)

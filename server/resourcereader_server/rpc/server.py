@@ -16,6 +16,7 @@ from resourcereader_clients.fleet.chronicle import Chronicle
 from resourcereader_clients.readers.assembly import ChainSettings, open_chain
 from resourcereader_clients.rpc.chain_hops import ROUTE
 from resourcereader_server.auth.token_review import TokenReviewer
+from resourcereader_server.karmada.estimator import Estimator
 from resourcereader_server.offers.agent_reports import Publishing
 from resourcereader_server.offers.announcer import Announcer
 from resourcereader_server.offers.dead_agents import DeadAgents
@@ -36,6 +37,8 @@ class ServerSettings:
     max_streams: int = DEFAULT_MAX_STREAMS
     insecure_publish: bool = False
     agent_accounts: tuple[str, ...] = ()
+    karmada_peer: str | None = None
+    karmada_clients: tuple[str, ...] = ()
 
 
 async def start_server(settings: ServerSettings, manager: Manager) -> list[Address]:
@@ -52,8 +55,18 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
     publishing = Publishing(chain.monitor, reviewer)
     dead_agents = DeadAgents(chain.monitor, api, publishing.clock) if api else None
     chronicle, by_peer = Chronicle(chain), PeerMetrics(chain)
+    estimator = (
+        Estimator(chain, settings.karmada_peer, settings.karmada_clients) if settings.karmada_peer else None
+    )
     service = ReaderService(
-        book, announcer, chain, chronicle, publishing, server_id=server_id, max_streams=settings.max_streams
+        book,
+        announcer,
+        chain,
+        chronicle,
+        publishing,
+        server_id=server_id,
+        max_streams=settings.max_streams,
+        estimator=estimator,
     )
     servers: dict[grpc.aio.Server, Address] = {}
 
@@ -65,6 +78,8 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
         yield family("streams", "Open streams.", [], [(len(announcer),)])
         cleared = dead_agents.cleared if dead_agents else 0
         yield family("dead_loans_cleared_total", "Cuts of node status for a silent agent.", [], [(cleared,)])
+        if estimator:
+            yield family("karmada_unknown_total", "Answers of -1 to Karmada.", [], [(estimator.unknown,)])
         yield from offer_metrics(chain, book)
 
     async def drain() -> None:
@@ -76,7 +91,7 @@ async def start_server(settings: ServerSettings, manager: Manager) -> list[Addre
     await manager.start(
         announcer.run(), publishing.run(), chronicle.run(), *([dead_agents.run()] if dead_agents else [])
     )
-    await manager.serve_status(readiness.why_not, metrics, lambda: chain.informers, by_peer.collect)
+    await manager.serve_status(readiness.why_not, metrics, lambda: chain.all_informers, by_peer.collect)
     manager.push_async_callback(drain)
     for listener in settings.listeners:
         server, address = await start_listening(listener, service, readiness)

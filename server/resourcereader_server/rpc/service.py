@@ -36,6 +36,8 @@ from resourcereader_clients.fleet.surveying import take_survey
 from resourcereader_clients.readers.assembly import Chain
 from resourcereader_clients.rpc.chain_hops import extend_route
 from resourcereader_server.auth.callers import Caller, Gate
+from resourcereader_server.karmada.estimator import SERVICE as KARMADA_SERVICE
+from resourcereader_server.karmada.estimator import Estimator
 from resourcereader_server.offers.agent_reports import Publishing
 from resourcereader_server.offers.announcer import Announcer, Subscriber
 from resourcereader_server.offers.offer_book import OfferBook
@@ -68,7 +70,9 @@ class ReaderService:
         *,
         server_id: str,
         max_streams: int,
+        estimator: Estimator | None = None,
     ) -> None:
+        self._estimator = estimator
         self.calls: Counter[tuple[str, str]] = Counter()
         """Finished calls, by method and status."""
         self.notifications = 0
@@ -80,7 +84,24 @@ class ReaderService:
         self._server_id = server_id
         self._max_streams = max_streams
 
-    def handler(self, gate: Gate) -> grpc.GenericRpcHandler:
+    def handlers(self, gate: Gate) -> list[grpc.GenericRpcHandler]:
+        return [
+            self._own_handler(gate),
+            *([self._karmada_handler(self._estimator, gate)] if self._estimator else ()),
+        ]
+
+    def _karmada_handler(self, estimator: Estimator, gate: Gate) -> grpc.GenericRpcHandler:
+        async def answer(name: str, request: bytes, caller: Caller, context: Context) -> bytes:
+            self._extend_route(context)
+            return await estimator.answer(name, request, caller)
+
+        handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
+            name: grpc.unary_unary_rpc_method_handler(self._with_status(name, partial(answer, name), gate))
+            for name in estimator.methods
+        }
+        return grpc.method_handlers_generic_handler(KARMADA_SERVICE, handlers)
+
+    def _own_handler(self, gate: Gate) -> grpc.GenericRpcHandler:
         unary, stream = grpc.unary_unary_rpc_method_handler, grpc.unary_stream_rpc_method_handler
         methods: dict[str, tuple[Callable[..., grpc.RpcMethodHandler[bytes, bytes]], Method]] = {
             "ReadResources": (unary, self._read),

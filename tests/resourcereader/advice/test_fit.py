@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -7,6 +8,7 @@ from lab.objects import container, node, pod
 from resourcereader import InputError
 from resourcereader.advice.demand import demand_of
 from resourcereader.advice.manifest import demand_of_json, workload_json
+from resourcereader.advice.placement.rules import Rules
 from resourcereader.wire.advice_pb2 import FitRequest
 from resourcereader_clients import AsyncClient, Client
 from tests.support.helpers import Peer, one_message, run_cli, status_of, write_policy, write_snapshot
@@ -113,7 +115,7 @@ def test_pools_without_nodes_give_an_upper_bound_and_batch_pods_stay_within_the_
     ids=lambda manifest: manifest["kind"],
 )
 def test_finds_the_pod_in_any_workload(manifest):
-    assert demand_of_json(workload_json(manifest)) == demand_of(wants())
+    assert replace(demand_of_json(workload_json(manifest)), rules=Rules()) == demand_of(wants())
 
 
 def ports(**port):
@@ -126,8 +128,6 @@ def ports(**port):
         (wants(affinity={"podAffinity": {REQUIRED: [{}]}}), "pod affinity"),
         (wants(affinity={"podAntiAffinity": {REQUIRED: [{}]}}), "pod anti-affinity"),
         (wants(topologySpreadConstraints=[{"whenUnsatisfiable": "DoNotSchedule"}]), "topology spread"),
-        (wants(containers=ports(hostPort=80)), "host ports"),
-        (wants(containers=ports(), hostNetwork=True), "host ports"),
         (wants(volumes=[{"name": "v", "persistentVolumeClaim": {}}]), "volumes"),
         (workload("StatefulSet", volumeClaimTemplates=[{}]), "volumes"),
         (wants(resourceClaims=[{}]), "resource claims"),

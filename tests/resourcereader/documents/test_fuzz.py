@@ -17,8 +17,7 @@ from resourcereader.documents.typed.reader import read
 from resourcereader.documents.typed.selectors import LabelSelector, Tolerations
 from resourcereader.model.errors import InputError
 from resourcereader.model.quantity import Quantity, QuantityTooLargeError
-from resourcereader.model.records import Taint
-from resourcereader.model.selectors import matches
+from resourcereader.model.selectors import Taint, matches
 from resourcereader.policy.file import read_policy
 from resourcereader_agent.config.flags import Flags
 from resourcereader_agent.config.node_slo import slo_of

@@ -1,0 +1,1 @@
+"""Devices under Dynamic Resource Allocation: which are free, and which a selector matches."""

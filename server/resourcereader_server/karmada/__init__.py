@@ -1,0 +1,1 @@
+"""Karmada's estimator API, answered with one peer's offer."""
