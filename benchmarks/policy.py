@@ -53,7 +53,7 @@ def _pod(number: int) -> Object:
     origin = PEERS[number // 11 % len(PEERS)] if number % 11 == 0 else None
     requests = {"cpu": f"{100 + workload}m", "memory": f"{128 + workload}Mi"}
     labels, on = {"app": f"workload-{workload}"}, f"node-{number * 7 // 30 % NODES}"
-    # One workload in ten keeps its pods apart, and one in ten is a StatefulSet, whose pods' labels all differ.
+    # One workload in ten keeps its pods apart. Another is a StatefulSet, whose pods' labels all differ.
     apart = _apart(labels["app"]) if workload % 10 == 1 else {}
     labels |= {"statefulset.kubernetes.io/pod-name": f"pod-{number}"} if workload % 10 == 2 else {}
     return pod(f"pod-{number}", requests, on=on, origin=origin, labels=labels, **apart)

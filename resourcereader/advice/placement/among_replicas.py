@@ -30,12 +30,10 @@ class Count(NamedTuple):
 
 
 def count_among_replicas(pools: Sequence[Rooms], limits: Limits) -> Count:
-    rooms: Counter[str] = Counter()
-    for each in pools:
-        rooms.update(each)
+    rooms = _summed(pools)
     doubts: list[str] = []
     groups = _groups(rooms, limits, doubts)
-    total, most, rule = rooms.total(), [_capacity(each, groups) for each in pools], ""
+    total, most, rule = sum(rooms.values()), [_capacity(each, groups) for each in pools], ""
 
     def lower(to: int, because: str) -> None:
         nonlocal total, rule
@@ -45,6 +43,9 @@ def count_among_replicas(pools: Sequence[Rooms], limits: Limits) -> Count:
     lower(_capacity(rooms, groups), ANTI_AFFINITY)
     for domains in limits.exclusive:
         lower(_capacity(rooms, domains), ANTI_AFFINITY)
+    if groups and len(set(groups.values())) == len(groups):
+        # The usual case, one replica a node, needs no groups from here on.
+        rooms, pools, groups = _one_each(rooms, groups), [_one_each(each, groups) for each in pools], {}
     for skew in limits.skews:
         added = _added_under(skew, _by_domain(rooms, skew.domains, groups))
         lower(sum(added.values()), SPREAD)
@@ -66,9 +67,22 @@ def count_among_replicas(pools: Sequence[Rooms], limits: Limits) -> Count:
     return Count(total, most, rule, sum(most) == total and not limits.skews, doubts)
 
 
+def _summed(pools: Sequence[Rooms]) -> Rooms:
+    rooms: dict[str, int] = {}
+    for each in pools:
+        rooms |= {**each, **{node: rooms[node] + each[node] for node in each.keys() & rooms.keys()}}
+    return rooms
+
+
+def _one_each(rooms: Rooms, nodes: _Groups) -> Rooms:
+    return {node: 1 if node in nodes else room for node, room in rooms.items()}
+
+
 def _groups(rooms: Rooms, limits: Limits, doubts: list[str]) -> _Groups:
     """Each node's widest domain. If the others lie within those, they add nothing."""
     own = {node: node for node in rooms} if limits.one_a_node else {}
+    if len(limits.exclusive) == 1 and not own:
+        return {node: domain for node, domain in limits.exclusive[0].items() if node in rooms}
     keyed = [
         {node: (at, domains[node]) for node in rooms if node in domains}
         for at, domains in enumerate(limits.exclusive)
