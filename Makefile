@@ -49,7 +49,7 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(INSTALL) --require-hashes -r requirements/bench.txt
-	$(BIN)/python -m lab.programs
+	$(BIN)/python -m lab.programs fio iperf3
 	$(BIN)/python -m benchmarks $(ARGS)
 
 format: $(VENV)/.dev

@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks.plots import plot_latency_tails
+from benchmarks.protected_node import BE, CASES, agent_on
 from benchmarks.report import Figure, note, stolen_ms
 from lab.cgroups import KubeletTree
 from lab.cluster import Cluster, Object
@@ -20,29 +21,34 @@ from lab.host_files import HOST_WIDE, write_files
 from lab.lending import batch, create_pod, everything_on, lending_node, running_pod
 from lab.objects import node
 from lab.processes import Process
-from lab.server import Daemon
 from resourcereader_agent.host.procfs import Procfs
 
 ROUNDS = 5
 ROUND_SECONDS = 4
 PODS, BORROWERS = 110, 30
 QUIET_SECONDS = 120
-CASES = ("alone", "unprotected", "under the agent")
-_BE = {"koordinator.sh/qosClass": "BE"}
 _PROTECTION = {"resourceQOSStrategy": {"beClass": {"cpuQOS": {"enable": True}}}}
 _GUARANTEED = {"cpu": "1", "memory": "256Mi"}
 _BURSTABLE = running_pod("burstable", {"cpu": "1"}, limits=False)
-# The owners, of which the first is the service; the Burstable ones' shares; and whether the target applies.
+# The owners, of which the first is the service, and the Burstable ones' shares.
 _SCENES = {
-    "Burstable service": ([_BURSTABLE], 1024, True),
-    "Guaranteed service": ([running_pod("guaranteed", _GUARANTEED)], 0, True),
-    "Burstable service of 250m": ([running_pod("small", {"cpu": "250m"}, limits=False)], 256, False),
-    "Guaranteed beside a Burstable owner": (
-        [running_pod("guaranteed", _GUARANTEED), _BURSTABLE],
-        1024,
-        False,
-    ),
+    "Burstable service": ([_BURSTABLE], 1024),
+    "Guaranteed service": ([running_pod("guaranteed", _GUARANTEED)], 0),
+    "Burstable service of 250m": ([running_pod("small", {"cpu": "250m"}, limits=False)], 256),
+    "Guaranteed beside a Burstable owner": ([running_pod("guaranteed", _GUARANTEED), _BURSTABLE], 1024),
 }
+# Two more owners are on the node throughout, and wake twenty times a second.
+_NEIGHBOURS = (
+    running_pod("neighbour-burstable", {"cpu": "100m"}, limits=False),
+    running_pod("neighbour-guaranteed", {"cpu": "100m", "memory": "64Mi"}),
+)
+_NEIGHBOURS_SHARES = 102
+_NEIGHBOUR = """
+print("loaded", flush=True)
+while True:
+    time.sleep(0.05)
+    sum(range(10_000))
+"""
 # A request takes 1 ms of CPU, and is timed from its arrival. Even gaps would lock on to the kernel's tick.
 _SERVICE = f"""
 import random
@@ -69,31 +75,25 @@ def run(folder: Path) -> Iterator[Figure]:
             cluster.api.clear()
 
 
-def _agent(cluster: Cluster, tree: KubeletTree, folder: Path) -> Daemon:
-    flags = ("--node-name", "a", "--host-root", tree.host_root, "--state-dir", folder / "state")
-    return Daemon(folder, "agent", "--kubeconfig", cluster.kubeconfig, *flags)
-
-
 def _latency(cluster: Cluster, tree: KubeletTree, folder: Path) -> Iterator[Figure]:
     cores = len(os.sched_getaffinity(0))
     cluster.api.create(node("a", {"cpu": str(cores), "memory": "1Ti"}))
     # As the kubelet weighs `kubepods` against the system's daemons.
     tree.set_shares("", 1024 * cores)
-    borrowers = (
-        running_pod("hog-besteffort", labels=_BE),
-        running_pod("hog-burstable", {"cpu": "1"}, limits=False, labels=_BE),
-        running_pod("hog-guaranteed", _GUARANTEED, labels=_BE),
-    )
+    # As the webhook leaves a peer's pods.
+    borrowers = (running_pod(f"hog-{number}", batch(1000), limits=False, labels=BE) for number in range(3))
     stored = [create_pod(cluster, each) for each in borrowers]
     latencies: dict[str, dict[str, list[list[float]]]] = {}
     with ExitStack() as stack:
         hogs = [stack.enter_context(tree.run(each, spin=True)) for each in stored for _ in range(cores)]
-        stack.enter_context(_agent(cluster, tree, folder)).wait_until_ready()
-        for name, (owners, burstable_shares, has_target) in _SCENES.items():
+        for each in _NEIGHBOURS:
+            stack.enter_context(tree.run(create_pod(cluster, each), script=_NEIGHBOUR))
+        stack.enter_context(agent_on(cluster, tree, folder))
+        for name, (owners, burstable_shares) in _SCENES.items():
             note(name)
             service, *_ = (create_pod(cluster, each) for each in owners)
             by_case, busy = latencies.setdefault(name, defaultdict(list)), {}
-            tree.set_shares("kubepods/burstable", 1024 + burstable_shares)
+            tree.set_shares("kubepods/burstable", _NEIGHBOURS_SHARES + burstable_shares)
             stolen_before = stolen_ms()
             for number, case in product(range(ROUNDS), CASES):
                 _arrange(cluster, hogs, case)
@@ -107,9 +107,7 @@ def _latency(cluster: Cluster, tree: KubeletTree, folder: Path) -> Iterator[Figu
             note(f"the hypervisor took {stolen_ms() - stolen_before} ms; each round's p99 under the agent:")
             note(", ".join(f"{_p99(each):.2f}" for each in by_case[CASES[2]]))
             met = protected <= 1.1 * alone and least_busy >= 0.9
-            yield Figure(
-                f"p99, {name}", measured, "1.1x at 90%" if has_target else "", met=met or not has_target
-            )
+            yield Figure(f"p99, {name}", measured, "1.1x at 90%", met=met)
             _arrange(cluster, hogs, CASES[0])
             for each in owners:
                 cluster.api.delete_pod(each["metadata"]["name"])
@@ -152,8 +150,7 @@ def _cost(cluster: Cluster, tree: KubeletTree, folder: Path) -> Iterator[Figure]
         )
         tree.run(create_pod(cluster, running_pod(f"p{number}", resources)))
     put_node_slo(cluster.api, "a", everything_on())
-    with _agent(cluster, tree, folder) as agent:
-        agent.wait_until_ready()
+    with agent_on(cluster, tree, folder) as agent:
         time.sleep(10)
         before = agent.cpu_seconds()
         time.sleep(QUIET_SECONDS)

@@ -41,6 +41,11 @@ agent:
   overrideBudgets: true
   # Lend only what will probably stay idle for this long. With "", the loan follows the last few seconds.
   loanHorizon: 1h
+  # Take the loan back when borrowers make an owner wait for more than this percentage of its time. 0 is off.
+  ownerStallLimit: 20
+  # Sharing the link needs the host's network and NET_ADMIN. The agent's metrics then use this port of the node.
+  networkAccess: false
+  hostNetworkPort: 9478
   # Volcano's colocation-config. If it is empty, the ConfigMap is left to you.
   config: {}
   stateDir: /var/lib/resourcereader

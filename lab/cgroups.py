@@ -14,7 +14,7 @@ from lab.processes import Process, wait_for
 from resourcereader import Quantity
 
 _MOUNT = Path("/sys/fs/cgroup")
-_V1_CONTROLLERS = ("cpu", "cpuacct", "cpuset", "memory")
+_V1_CONTROLLERS = ("cpu", "cpuacct", "cpuset", "memory", "blkio")
 _CLASS_FOLDERS = {
     "Guaranteed": "kubepods",
     "Burstable": "kubepods/burstable",
@@ -22,7 +22,9 @@ _CLASS_FOLDERS = {
 }
 _SETTINGS = (
     "cpu.shares cpu.weight cpu.idle cpu.cfs_quota_us cpu.max cpu.cfs_burst_us cpu.max.burst cpuset.cpus "
-    "memory.limit_in_bytes memory.max memory.min memory.low memory.high memory.oom.group"
+    "memory.limit_in_bytes memory.max memory.min memory.low memory.high memory.oom.group io.max "
+    "blkio.throttle.read_bps_device blkio.throttle.write_bps_device blkio.throttle.read_iops_device "
+    "blkio.throttle.write_iops_device"
 )
 # Joins the cgroups first, so that its memory is charged to them. It ends itself if nobody else does.
 _JOIN = """
@@ -147,7 +149,7 @@ class KubeletTree:
             return
         self._make(path.parent)
         if self.is_v2 and any(path.parent.is_relative_to(root) for root in self._roots.values()):
-            (path.parent / "cgroup.subtree_control").write_text("+cpu +cpuset +memory")
+            (path.parent / "cgroup.subtree_control").write_text("+cpu +cpuset +memory +io")
         path.mkdir()
         for name in () if self.is_v2 else ("cpuset.cpus", "cpuset.mems"):
             if (path / name).exists():

@@ -65,21 +65,21 @@ def install_promtool() -> None:
         shutil.copy(f"{folder}/files/usr/bin/promtool", target)
 
 
-def install_chromium() -> None:
-    """It needs dozens of libraries, so only root gets it installed. For others its tests are skipped."""
-    if shutil.which("chromium") or os.geteuid() or not shutil.which("apt-get"):
+def install_system_packages() -> None:
+    """Only root gets them installed. For others, the tests that need them are skipped."""
+    wanted = {"chromium": ("chromium", "fonts-dejavu-core"), "tc": ("iproute2",)}
+    wanted |= {program: (program,) for program in sys.argv[1:]}
+    missing = [each for program, packages in wanted.items() if not shutil.which(program) for each in packages]
+    if not missing or os.geteuid() or not shutil.which("apt-get"):
         return
-    print("Installing chromium", file=sys.stderr)
+    print("Installing", ", ".join(missing), file=sys.stderr)
     quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-    for words in (
-        ["update"],
-        ["install", "--yes", "--no-install-recommends", "chromium", "fonts-dejavu-core"],
-    ):
+    for words in (["update"], ["install", "--yes", "--no-install-recommends", *missing]):
         subprocess.run(["apt-get", "-qq", *words], check=True, env=quiet, stdout=subprocess.DEVNULL)
 
 
 def main() -> None:
-    install_chromium()
+    install_system_packages()
     stamp = PREFIX / "installed.txt"
     wanted = "\n".join(PACKAGES)
     if "LAB_BIN" in os.environ or (stamp.exists() and stamp.read_text() == wanted):

@@ -1,8 +1,8 @@
 """Runs pytest as root in a QEMU guest that has only cgroup v2: `python -m lab.virtual_machine ARG...`.
 
-The guest sees the host's files read-only and has no network device. Its /tmp and /run are its own: of
-the host's files there, only the repository and the Python environment show. Without KVM the guest is
-emulated, which is fit for checking what the kernel does but not how fast.
+The guest sees the host's files read-only, and has an empty disk and no network device. Its /tmp and /run are
+its own: of the host's files there, only the repository and the Python environment show. Without KVM the guest
+is emulated, which is fit for checking what the kernel does but not how fast.
 """
 
 import lzma
@@ -30,7 +30,8 @@ LIMIT_MINUTES = 30
 _QEMU = "qemu-system-x86_64"
 _PACKAGES = {_QEMU: "qemu-system-x86", "busybox": "busybox-static", "cpio": "cpio"}
 # What they need in turn differs between kernels, so it is read from the modules themselves.
-_MODULES = ("virtio_pci", "9pnet_virtio", "9p")
+_MODULES = ("virtio_pci", "9pnet_virtio", "9p", "virtio_blk")
+_DISK_BYTES = 1 << 30
 # A panic ends QEMU at once, and is the only kernel message that may come between pytest's lines.
 _KERNEL_FLAGS = "console=ttyS0 loglevel=1 panic=-1 cgroup_no_v1=all cryptomgr.notests"
 _PYTEST = (sys.executable, "-m", "pytest", "-p", "no:cacheprovider")
@@ -52,7 +53,7 @@ mount -o bind /host /guest
 mount -t proc proc /guest/proc
 mount -t sysfs sys /guest/sys
 mount -t cgroup2 cgroup2 /guest/sys/fs/cgroup
-echo "+cpu +cpuset +memory" > /guest/sys/fs/cgroup/cgroup.subtree_control
+echo "+cpu +cpuset +memory +io" > /guest/sys/fs/cgroup/cgroup.subtree_control
 mount -o bind /dev /guest/dev
 ln -s /proc/self/fd /dev/fd
 mkdir -p /dev/shm
@@ -143,7 +144,7 @@ def _modules_in_load_order(files: Path) -> list[bytes]:
 
 def cached_kernel(scratch: Path) -> Path:
     """A folder with `image` and `modules/`, fetched on first use."""
-    kernel = CACHE / "kernel"
+    kernel = CACHE / "-".join(("kernel", *_MODULES))
     if not kernel.exists():
         files, staged = _download_kernel(scratch), scratch / "kernel"
         (staged / "modules").mkdir(parents=True)
@@ -160,6 +161,7 @@ def _guest_environment() -> dict[str, str]:
         "CI": "true",
         "COLUMNS": str(shutil.get_terminal_size().columns),
         "HOME": "/tmp",
+        "LAB_SCRATCH_DISK": "/dev/vda",
         "HYPOTHESIS_STORAGE_DIRECTORY": "/tmp/hypothesis",
         "LANG": "C.UTF-8",
         "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
@@ -209,10 +211,11 @@ def bare_qemu() -> list[str]:
     return [_QEMU, *accelerators, "-nodefaults", "-no-reboot", "-display", "none"]
 
 
-def qemu_command(kernel: Path, initrd: Path, status: Path) -> list[str]:
+def qemu_command(kernel: Path, initrd: Path, status: Path, disk: Path) -> list[str]:
     return [
         *(*bare_qemu(), "-smp", "2", "-m", "2G", "-nic", "none"),
         *("-kernel", str(kernel / "image"), "-initrd", str(initrd), "-append", _KERNEL_FLAGS),
+        *("-drive", f"file={disk},format=raw,if=virtio,readonly=on"),
         *("-serial", "stdio", "-serial", f"file:{status}"),
         *("-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"),
     ]
@@ -246,7 +249,9 @@ def run_pytest(arguments: Sequence[str]) -> int:
         initrd = build_initrd(kernel, init_script(arguments), scratch)
         write_bytecode()
         status.touch()
-        stream(qemu_command(kernel, initrd, status))
+        with (disk := scratch / "disk").open("wb") as empty:
+            empty.truncate(_DISK_BYTES)
+        stream(qemu_command(kernel, initrd, status, disk))
         if not (reported := status.read_text().strip()).isdigit():
             raise VirtualMachineError("The guest died before pytest finished.")
         return int(reported)

@@ -124,7 +124,7 @@ affinity:
             - {key: liqo.io/type, operator: NotIn, values: [virtual-node]}
 {{- end }}
 
-{{/* It ends in the security context, so that a caller can add to that. */}}
+{{/* It ends in the security context, so that a caller can add to that. A fourth item is a capability to keep. */}}
 {{- define "resourcereader.image" -}}
 {{- $root := index . 0 -}}
 {{- $tag := $root.Values.image.tag | default $root.Chart.AppVersion -}}
@@ -134,7 +134,7 @@ resources: {{ toJson (index . 2).resources }}
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
-  capabilities: {drop: [ALL]}
+  capabilities: {drop: [ALL]{{ with slice . 3 }}, add: {{ toJson . }}{{ end }}}
 {{- end }}
 
 {{- define "resourcereader.container" -}}
@@ -145,9 +145,13 @@ livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 5, failur
 readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeoutSeconds: 5}
 {{- end }}
 
+{{- define "resourcereader.httpPort" -}}
+{{ if .networkAccess }}{{ dig "hostNetworkPort" 9478 . | int }}{{ else }}8080{{ end }}
+{{- end }}
+
 {{/* The last of a container's arguments. Takes its values. */}}
 {{- define "resourcereader.lastArgs" -}}
-- --http-listen=:8080
+- --http-listen=:{{ include "resourcereader.httpPort" . }}
 {{- range .extraArgs }}
 - {{ quote . }}
 {{- end }}

@@ -32,6 +32,10 @@ spec:
       {{- include "resourcereader.pod" $self | nindent 6 }}
       priorityClassName: {{ $agent.priorityClassName | quote }}
       hostPID: {{ $agent.resctrl }}
+      {{- if $agent.networkAccess }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       securityContext:
         # Root owns the cgroup files, so it needs no capability to write them.
         runAsUser: 0
@@ -55,7 +59,7 @@ spec:
             {{- end }}
       {{- end }}
       containers:
-        - {{ include "resourcereader.container" $self | indent 10 | trim }}
+        - {{ include "resourcereader.container" (empty $agent.networkAccess | ternary $self (append $self "NET_ADMIN")) | indent 10 | trim }}
           args:
             - agent
             - --host-root=/host
@@ -73,6 +77,9 @@ spec:
             {{- with dig "loanHorizon" "1h" $agent }}
             - --loan-horizon={{ . }}
             {{- end }}
+            {{- with dig "ownerStallLimit" 20 $agent }}
+            - --owner-stall-limit={{ . }}
+            {{- end }}
             {{- if $agent.standDown }}
             - --stand-down
             {{- else if $agent.dryRun }}
@@ -82,7 +89,7 @@ spec:
           env:
             - {name: KUBE_NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           ports:
-            - {name: http, containerPort: 8080}
+            - {name: http, containerPort: {{ include "resourcereader.httpPort" $agent }}}
           volumeMounts:
             - {name: state, mountPath: /state}
             - {name: token, mountPath: /var/run/secrets/resourcereader, readOnly: true}

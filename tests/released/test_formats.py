@@ -12,8 +12,8 @@ from resourcereader.apis.liqo.grant_record import records_in
 from resourcereader.apis.liqo.objects import Grant
 from resourcereader.model.selectors import Requirement, Toleration
 from resourcereader.policy.file import read_policy
-from resourcereader_agent.executor.journal import FILE_NAME
-from resourcereader_agent.executor.table import FILES
+from resourcereader_agent.executor.journal import FILE_NAME, IO_FILE_NAME
+from resourcereader_agent.executor.table import FILES, IO_FILES
 from resourcereader_agent.forecast import history_file
 from resourcereader_agent.plugins.built_in import built_in_factories
 from resourcereader_server.slo.last_good import LastGood
@@ -79,12 +79,24 @@ def test_every_file_in_the_journal_is_put_back(tmp_path):
 def test_the_journals_strategies_all_still_exist():
     batches = (HERE / "journal-v1.jsonl").read_text().splitlines()[1:]
     writers = {record["entry"]["strategy"] for batch in batches for record in json.loads(batch)}
-    assert writers == built_in_factories().keys() - {"CPUEvict", "MemoryEvict", "OutOfScope"}
+    assert len(writers) == 8
+    assert writers <= built_in_factories().keys()
 
 
 def test_the_journal_names_only_files_that_the_release_knows():
     """That agent refuses a journal with any other, so after a rollback it would limit nobody."""
-    assert FILES.keys() <= set((HERE / "journal-v1-file-keys.txt").read_text().splitlines())
+    assert FILES.keys() - IO_FILES <= set((HERE / "journal-v1-file-keys.txt").read_text().splitlines())
+
+
+def test_the_journal_of_disks_and_the_network_is_restored(tmp_path):
+    limits = tmp_path / "sys/fs/cgroup/kubepods/besteffort/io.max"
+    write_files(tmp_path / "sys/fs/cgroup", {"cgroup.controllers": "io"})
+    write_files(limits.parent, {"io.max": "8:0 rbps=1000 wbps=max riops=7 wiops=max"})
+    shutil.copy(HERE / "journal-io-v1.jsonl", tmp_path / IO_FILE_NAME)
+    result = run_cli("agent-restore", "--host-root", str(tmp_path), "--state-dir", str(tmp_path))
+    assert limits.read_text() == "8:0 rbps=max wbps=max riops=7 wiops=max\n"
+    assert "2 could not be restored" in result.stderr
+    assert "another network namespace" in result.stderr
 
 
 async def test_the_last_good_config_map_stands_in_for_broken_keys():

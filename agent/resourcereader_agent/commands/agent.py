@@ -31,6 +31,12 @@ from resourcereader_agent.daemon.metrics import agent_metrics
 PROJECTED_TOKEN = "/var/run/secrets/resourcereader/token"
 
 
+def _percent(written: object) -> float:
+    if not 0 <= (percent := float(str(written).removesuffix("%"))) <= 100:
+        raise ValueError(f"{percent:g} is not between 0 and 100")
+    return percent
+
+
 @click.command(cls=ExtensibleCommand)
 @click.option(
     "--node-name",
@@ -75,6 +81,20 @@ PROJECTED_TOKEN = "/var/run/secrets/resourcereader/token"
     type=SECONDS,
     default=Flags.cpu_pressure_seconds,
     help="How long a CPU spike is tolerated.",
+)
+@click.option(
+    "--owner-stall-limit",
+    type=_percent,
+    metavar="PERCENT",
+    default=Flags.owner_stall_limit,
+    help="Take the loan back when borrowers make an owner wait for more of its time than this. 0 is off.",
+)
+@click.option(
+    "--network-device",
+    "network_devices",
+    metavar="NAME",
+    multiple=True,
+    help="Where to shape borrowers' traffic. Repeatable.  [default: the default route's]",
 )
 @click.option(
     "--supported-features", metavar="LIST", default="*", help="Handlers to run, such as '*,-Eviction'."

@@ -17,11 +17,12 @@ from resourcereader_agent.executor.table import Target
 from resourcereader_agent.host.cgroups import Cgroups
 from resourcereader_agent.host.kubelet import read_cpu_manager
 from resourcereader_agent.host.layout import Host
+from resourcereader_agent.host.network import why_not_permitted
 from resourcereader_agent.host.procfs import Procfs
 from resourcereader_agent.host.reach import CHECK_THE_ROOTS, why_out_of_reach
 from resourcereader_agent.host.resctrl import NoResctrlError, read_hardware
+from resourcereader_agent.host.stall_files import why_no_stalls
 from resourcereader_agent.host.topology import read_topology
-from resourcereader_agent.qos.out_of_scope import NOT_BUILT
 from resourcereader_clients.commands.options import output_option
 from resourcereader_clients.commands.views.output import new_table, print_data, print_rich
 
@@ -37,6 +38,7 @@ _CGROUP_FEATURES = {
     "memory watermarks": (("memory.wmark_ratio",), "Anolis' patches"),
     "QoS levels": ((table.CPU_LEVEL, table.MEMORY_LEVEL), "openEuler's patches"),
 }
+_NO_GROUP = f"there is no kubepods cgroup; {CHECK_THE_ROOTS}"
 _POD_FOLDER = re.compile(r"[/-]pod[^/]+$")
 _RUNTIMES = {"cri-containerd-": "containerd", "crio-": "CRI-O", "docker-": "Docker"}
 
@@ -87,7 +89,7 @@ def _findings(host: Host, files: KernelFiles) -> Iterator[Finding]:
     yield Finding("resctrl", _why_unreadable(lambda: read_hardware(host.root)))
     for feature, (names, needs) in _CGROUP_FEATURES.items():
         if group is None:
-            yield Finding(feature, f"there is no kubepods cgroup; {CHECK_THE_ROOTS}")
+            yield Finding(feature, _NO_GROUP)
         else:
             yield Finding(feature, _why_unwritable(files, [Target(name, group) for name in names], needs))
     sysctls = [Target("min_free_kbytes", ""), Target("watermark_scale_factor", "")]
@@ -95,7 +97,13 @@ def _findings(host: Host, files: KernelFiles) -> Iterator[Finding]:
     yield Finding("scheduler features", _why_unwritable(files, [Target(table.SCHED_FEATURE, "")], "debugfs"))
     yield Finding("CPU manager state", read_cpu_manager(host.kubelet_path).flaw)
     yield Finding("journal", Journal(host.state_dir, host.root).why_unusable())
-    yield from (Finding(feature, NOT_BUILT) for feature in ("network QoS", "block I/O QoS"))
+    yield Finding("network QoS", why_not_permitted())
+    if group is None:
+        yield from (Finding(feature, _NO_GROUP) for feature in ("block I/O QoS", "owner stalls"))
+    else:
+        throttle = Target(table.READ_BPS, table.on_disk(group, ""))
+        yield Finding("block I/O QoS", _why_unwritable(files, [throttle], "the io controller"))
+        yield Finding("owner stalls", why_no_stalls(files.cgroups, group))
 
 
 def _pod_folders(cgroups: Cgroups) -> list[str]:

@@ -10,6 +10,7 @@ from resourcereader.model.resources import BATCH_CPU, CPU, MEMORY
 from resourcereader_agent.config.flags import QosOptions
 from resourcereader_agent.model.eviction_rule import Band, EvictionRule, Measure
 from resourcereader_agent.model.pressure import Watermarks
+from resourcereader_agent.model.stalling import IO
 
 # A rule aims below its trigger, so that one spike causes one round.
 _AIM_BELOW_POINTS = 2
@@ -42,6 +43,7 @@ def evictions_of(
     warn: Warn,
     *,
     opted_in: bool,
+    stall_limit: float = 0,
 ) -> tuple[Evictions, dict[str, Watermarks]]:
     """And the watermarks in force: the NodeSLO's memory threshold for borrowers replaces the memory one."""
     paces = {
@@ -63,6 +65,11 @@ def evictions_of(
         EvictionRule(name="watermark", resource=name, measure=Measure.WATERMARK, band=_band(mark.high, None))
         for name, mark in marks.items()
         if opted_in and not mark.of_capacity
+    ]
+    rules += [
+        EvictionRule(name="stall", resource=name, measure=Measure.STALL, band=_band(round(stall_limit), None))
+        for name in (MEMORY, IO, CPU)
+        if stall_limit
     ]
     busy = limits.cpu_evict_be_usage_threshold_percent
     return Evictions(

@@ -24,6 +24,7 @@ GATES = (
     "SystemConfig",
     "HostApplication",
     "BlkIOReconcile",
+    "TCNetworkQoS",
 )
 
 
@@ -74,6 +75,10 @@ class Flags:
     """In seconds. With 0, the loan follows the present alone."""
     cpu_pressure_seconds: float = 50
     """Volcano needs six high samples ten seconds apart."""
+    owner_stall_limit: float = 0
+    """A percentage of an owner's time. 0 is off."""
+    network_devices: tuple[str, ...] = ()
+    """Those to shape. With none, those of the default routes."""
     supported_features: str = "*"
     override_budgets: bool = True
     stand_down: bool = False

@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from resourcereader.apis.nodeslo.classes import CpuQos, MemoryQos, QosClass, ResctrlQos
+from resourcereader.apis.nodeslo.classes import Block, BlockIo, CpuQos, MemoryQos, QosClass, ResctrlQos
 from resourcereader.apis.nodeslo.spec import Application, BurstPolicy, SloSpec, SystemStrategy
 from resourcereader_agent.config.flags import Flags, QosOptions
+from resourcereader_agent.config.traffic import traffic_of
 from resourcereader_agent.config.volcano_sections import Switch, Volcano
+from resourcereader_agent.model.objects import AgentNode
+from resourcereader_agent.model.traffic import Traffic
 
 
 class Suppression(NamedTuple):
@@ -52,6 +55,10 @@ class QosSettings:
     host_applications: tuple[Application, ...]
     """Their usage counts even where they are left alone."""
     host_cpu_by_class: Mapping[str, CpuQos]
+    disks: tuple[Block, ...] | None
+    """The borrowers' limits."""
+    traffic: Traffic | str | None
+    """Text says why the link cannot be shared as asked."""
     out_of_scope: tuple[str, ...]
     """What is asked for, and not built."""
 
@@ -61,7 +68,7 @@ def makes_idle(cpu: CpuQos) -> bool:
 
 
 def qos_settings_of(
-    volcano: Volcano, slo: SloSpec, flags: Flags, *, colocation: bool, opted_in: bool, marked: bool
+    volcano: Volcano, slo: SloSpec, flags: Flags, node: AgentNode, *, colocation: bool, opted_in: bool
 ) -> QosSettings:
     options, strategy = flags.qos, slo.resource_qos_strategy
     classes = strategy.by_class()
@@ -70,10 +77,15 @@ def qos_settings_of(
     tunes_system = (
         msgspec.structs.replace(slo.system_strategy, total_network_bandwidth="0") != SystemStrategy()
     )
+    blkio, network = classes["BE"].blkio_qos, classes["BE"].network_qos
+    disks = blkio.blocks if blkio and blkio.enable and options.allows("BlkIOReconcile") else None
+    network = network if network and network.enable and options.allows("TCNetworkQoS") else None
     slo_enables_anything = bool(
         slo.resource_used_threshold_with_be.enable
         or slo.cpu_burst_strategy.policy != "none"
         or tunes_system
+        or disks
+        or network
         or slo.host_applications
         or any(each.cpu_qos.enable or each.memory_qos.enable or each.resctrl_qos.enable for each in every)
     )
@@ -92,11 +104,21 @@ def qos_settings_of(
         slo_enables_anything or options.opens("BatchResource") or by_volcano("Resources", Switch(True))
     )
     # The agent's mark stays on a node that has opted out for as long as borrowers run there.
-    wants_limits |= marked and flags.supports("Resources")
+    wants_limits |= node.marked and flags.supports("Resources")
+    shaping = network or (
+        volcano.network_qos_config if by_volcano("NetworkQoS", volcano.network_qos_config) else None
+    )
+    link, owners = (
+        slo.system_strategy.total_network_bandwidth,
+        [each for each in every if each is not classes["BE"]],
+    )
     out_of_scope = {
-        "network QoS": by_volcano("NetworkQoS", volcano.network_qos_config)
-        or any(each.network_qos and each.network_qos.enable for each in every),
-        "block I/O QoS": any(each.blkio_qos and each.blkio_qos.enable for each in every),
+        "network QoS for owners": not shaping
+        and any(each.network_qos and each.network_qos.enable for each in owners),
+        "block I/O QoS for owners": any(each.blkio_qos and each.blkio_qos.enable for each in owners),
+        "block I/O weights": any(
+            (each.io_cfg or BlockIo()).io_weight_percent not in (None, 100) for each in disks or ()
+        ),
         "core scheduling": strategy.policies.cpu_policy == "coreSched",
     }
     return QosSettings(
@@ -123,6 +145,8 @@ def qos_settings_of(
         system=slo.system_strategy if tunes_system and options.allows("SystemConfig") else None,
         host_applications=slo.host_applications,
         host_cpu_by_class=cpu if slo.host_applications and options.allows("HostApplication") else {},
+        disks=disks,
+        traffic=traffic_of(shaping, link, node, flags.network_devices) if shaping else None,
         out_of_scope=tuple(feature for feature, wanted in out_of_scope.items() if wanted),
     )
 

@@ -43,6 +43,8 @@ class Settings:
     """Of what is idle."""
     watermarks: Mapping[str, Watermarks]
     pressure_seconds: Mapping[str, float]
+    stall_limit: float
+    """The percentage of its time that an owner may wait. 0 is off."""
     evictions: Evictions
     qos: QosSettings
     reserved_cpus: Cpus
@@ -55,7 +57,7 @@ class Settings:
 
     @property
     def guard(self) -> Guard | None:
-        return Guard(self.watermarks, self.pressure_seconds) if self.opted_in else None
+        return Guard(self.watermarks, self.pressure_seconds, self.stall_limit) if self.opted_in else None
 
     def eviction_thresholds(self, node: AgentNode, resource: str) -> list[tuple[int, int]]:
         """Each level of usage at which borrowers start to go, as a percentage and what that is of."""
@@ -87,8 +89,14 @@ def settings_of(node: AgentNode, sections: Sections, slo: Spec, flags: Flags, wa
     marks = annotated_watermarks(node, warn) or volcano.evicting_config.watermarks
     for resource in (resource for resource, each in marks.items() if each.high > 100):
         warn(f"the high {resource} watermark is {marks[resource].high}%, so it may never be reached")
+    stall_limit = flags.owner_stall_limit if opted_in else 0
     evictions, marks = evictions_of(
-        marks, spec.resource_used_threshold_with_be, flags.qos, warn, opted_in=opted_in
+        marks,
+        spec.resource_used_threshold_with_be,
+        flags.qos,
+        warn,
+        opted_in=opted_in,
+        stall_limit=stall_limit if flags.supports("Eviction") else 0,
     )
     labels = {"nodeColocationEnable": colocation, "nodeOverSubscriptionEnable": opted_in}
     return Settings(
@@ -99,10 +107,9 @@ def settings_of(node: AgentNode, sections: Sections, slo: Spec, flags: Flags, wa
         lent_percent=flags.oversubscription_ratio,
         watermarks=marks,
         pressure_seconds={CPU: flags.cpu_pressure_seconds, MEMORY: _MEMORY_PRESSURE_SECONDS},
+        stall_limit=stall_limit,
         evictions=evictions,
-        qos=qos_settings_of(
-            volcano, spec, flags, colocation=colocation, opted_in=opted_in, marked=node.marked
-        ),
+        qos=qos_settings_of(volcano, spec, flags, node, colocation=colocation, opted_in=opted_in),
         reserved_cpus=reserved_cpus(node),
         reserved_millicores=reserved_millicores(node),
         cpu_normalization=normalization_ratio(node),

@@ -93,6 +93,7 @@ class Agent:
         self._pressure = utilization.add_probe(
             PressureProbe(view, sampler, machine, writer, utilization.put, self._obstacles.current)
         )
+        self.stalls = self._pressure.stalls
         utilization.add_handler(Eviction(view, sampler.cache, machine, self.qos.context.relief))
         horizon = 0 if options.flags.stand_down else options.flags.loan_horizon
         self.outlook = Outlook(view, sampler, horizon, None if options.dry_run else options.host.state_dir)

@@ -10,6 +10,7 @@ from resourcereader.model.resources import CPU, MEMORY
 from resourcereader.runtime.metrics import family, queue_metrics
 from resourcereader_agent.daemon.agent import Agent
 from resourcereader_agent.lending.outlook import Outlook
+from resourcereader_agent.model.stalling import STALLING_RESOURCES
 from resourcereader_agent.model.state import State
 from resourcereader_agent.plugins.strategy_runner import QosManager
 from resourcereader_agent.usage.metric_cache import NODE, OWNERS
@@ -45,6 +46,14 @@ def agent_metrics(agent: Agent) -> Iterator[Metric]:
     yield family(
         "agent_servers", "Replicas that take this node's reports.", [], [(agent.publisher.connected,)]
     )
+    yield family(
+        "agent_owner_stall_ratio",
+        "The largest share of the last second in which an owner waited.",
+        ["resource"],
+        agent.stalls.worst.items(),
+    )
+    squeezed = [(name, name in agent.machine.stalling.squeezed) for name in STALLING_RESOURCES]
+    yield family("agent_squeezing", "1 while borrowers are squeezed for a stall.", ["resource"], squeezed)
     yield from _outlook_metrics(agent.outlook)
     yield from _qos_metrics(agent.qos)
     yield from queue_metrics(queues)

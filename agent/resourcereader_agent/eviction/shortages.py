@@ -1,5 +1,6 @@
 """How much an eviction must free, under each kind of rule. Amounts are millicores or bytes."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from resourcereader_agent.model.eviction_rule import Band, EvictionRule
@@ -8,6 +9,8 @@ from resourcereader_agent.model.eviction_rule import Band, EvictionRule
 class Shortage(NamedTuple):
     amount: int
     cause: str
+    users: Mapping[str, int] | None = None
+    """For a stall, which has no amount: the pods that can be its cause, by UID, with what they use."""
 
 
 class BorrowedCpu(NamedTuple):

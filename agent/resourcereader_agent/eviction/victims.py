@@ -73,15 +73,14 @@ class Relief:
         """Looks again before each victim, since an eviction takes time. True if there was one."""
         evicted, resource = False, rule.resource
         while self._is_in_force(rule) and (shortage := assess(rule)) and shortage.amount > 0:
-            needed = shortage.amount - self._being_freed(rule)
-            if needed <= 0 or not (victims := victims_for(needed, self._candidates(rule))):
+            needed = shortage.amount - self._being_freed(rule, shortage)
+            if needed <= 0 or not (victims := victims_for(needed, self._candidates(rule, shortage))):
                 break
-            victim = victims[0]
-            reason = (
-                f"{shortage.cause}; {_shown(resource, needed)} must be freed, "
-                f"and this pod {'requests' if rule.requested else 'uses'} {_shown(resource, victim.frees)}"
-            )
-            longest = URGENT_GRACE_SECONDS if resource == MEMORY else None
+            victim, is_stall = victims[0], rule.measure is Measure.STALL
+            amount = "" if is_stall else f"{_shown(resource, needed)} must be freed, and "
+            use = f"{'requests' if rule.requested else 'uses'} {_shown(resource, victim.frees)}"
+            reason = f"{shortage.cause}; {amount}this pod {use}"
+            longest = URGENT_GRACE_SECONDS if resource == MEMORY or is_stall else None
             evicted |= await self._evictor.evict(
                 victim.pod, reason, longest_grace=longest, urgent=rule.is_urgent
             )
@@ -90,21 +89,30 @@ class Relief:
     def _is_in_force(self, rule: EvictionRule) -> bool:
         return self._view.settings is not None and rule in self._view.settings.evictions.rules
 
-    def _candidates(self, rule: EvictionRule) -> Iterator[Candidate]:
+    def _candidates(self, rule: EvictionRule, shortage: Shortage) -> Iterator[Candidate]:
         evictor = self._evictor
         for pod in self._view.pods.values():
-            found = candidate(pod, rule, self._used(pod, rule)) if evictor.may_evict(pod, rule) else None
+            found = (
+                candidate(pod, rule, self._used(pod, rule, shortage))
+                if evictor.may_evict(pod, rule)
+                else None
+            )
             # Deleting a static pod's mirror stops no process.
             if found and not self._sampler.cgroups.is_static(pod):
                 yield found._replace(is_dying=evictor.is_leaving(pod))
 
-    def _used(self, pod: AgentPod, rule: EvictionRule) -> int | None:
+    def _used(self, pod: AgentPod, rule: EvictionRule, shortage: Shortage) -> int | None:
+        if shortage.users is not None:
+            return shortage.users.get(pod.uid)
         if rule.measure is Measure.WATERMARK:
             return self._sampler.cache.level(pod.uid, rule.resource)
         return usage.of(rule.resource) if (usage := self._sampler.cache.latest(pod.uid)) else None
 
-    def _being_freed(self, rule: EvictionRule) -> int:
+    def _being_freed(self, rule: EvictionRule, shortage: Shortage) -> int:
         resource, evictor = rule.resource, self._evictor
+        if shortage.users is not None:
+            pods = (pod for pod in self._view.pods.values() if pod.uid in shortage.users)
+            return sum(evictor.is_leaving(pod, within=URGENT_GRACE_SECONDS + 1) for pod in pods)
 
         def counts_as_freed(pod: AgentPod) -> bool:
             will_be_hurried = rule.is_urgent and evictor.lingers(pod) and may_be_evicted(pod, rule)
@@ -127,4 +135,4 @@ def requested_under(rule: EvictionRule, pods: Iterable[AgentPod]) -> int:
 
 
 def _shown(resource: str, units: int) -> str:
-    return f"{units}m" if resource == CPU else f"{units >> 20} MiB"
+    return f"{units}m" if resource == CPU else f"{units >> 20} MiB{'' if resource == MEMORY else ' a second'}"

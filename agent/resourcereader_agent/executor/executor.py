@@ -17,7 +17,7 @@ from resourcereader_agent.executor.batch import Batch, Outcome, original_of
 from resourcereader_agent.executor.formats import Value
 from resourcereader_agent.executor.journal import Journal
 from resourcereader_agent.executor.kernel_files import KernelFiles
-from resourcereader_agent.executor.table import CPUSET, FILES, CgroupFile, Target
+from resourcereader_agent.executor.table import CPUSET, FILES, CgroupFile, NetworkPart, Target
 from resourcereader_agent.executor.updates import Update
 from resourcereader_agent.host.open_file import read_if_present
 
@@ -182,7 +182,7 @@ class Executor:
         try:
             return _look(self.files.path(target))
         except InputError:
-            # The batch reports it.
+            # It is no file, or else the batch reports it.
             return None
 
     def _next_check(self, target: Target, outcome: Outcome) -> float:
@@ -201,7 +201,7 @@ class Executor:
             self._warn(
                 f"{strategy}: cannot write {target.file} of {target.folder!r}: {cause}; trying again", target
             )
-        for target in outcome.missing:
+        for target in (each for each in outcome.missing if not isinstance(FILES[each.file], NetworkPart)):
             file, path = FILES[target.file], self.files.path(target)
             if not isinstance(file, CgroupFile):
                 self._on_unsupported(" ".join(target).strip(), f"the kernel does not offer it at {path}")

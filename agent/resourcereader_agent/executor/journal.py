@@ -3,6 +3,9 @@
 The file is JSON lines: a header, then batches of records, a later one replacing an earlier. A batch
 is appended before the writes that it announces, so a last line that was cut short announces nothing. When the
 file has grown, a fresh one is renamed over it.
+
+Disks and the network have a second file of the same format, since the first release refuses a journal that
+names them, and would then limit nobody after a rollback.
 """
 
 import fcntl
@@ -17,11 +20,11 @@ import msgspec
 from resourcereader.concurrency.tasks import start_thread
 from resourcereader.model.errors import InputError, UnavailableError
 from resourcereader.model.text import os_reason
-from resourcereader_agent.executor.table import FILES, Target
+from resourcereader_agent.executor.table import FILES, IO_FILES, Target
 from resourcereader_agent.host.open_file import read_if_present
 
 VERSION = 1
-FILE_NAME = "journal.jsonl"
+FILE_NAME, IO_FILE_NAME = "journal.jsonl", "journal-io.jsonl"
 MAX_MIB = 64
 _SLACK_BYTES = 256 << 10
 
@@ -56,8 +59,8 @@ class Journal:
         self._entries: dict[Target, Entry] = {}
         self._lock: int | None = None
         self._has_failed = False
-        self._append_room = 0
-        """Bytes that may be appended before the file is written afresh."""
+        self._append_room: dict[Path, int] = {}
+        """Bytes that may be appended to a file before it is written afresh."""
 
     @property
     def entries(self) -> Mapping[Target, Entry]:
@@ -68,15 +71,15 @@ class Journal:
         if self._path is None or self._lock is not None:
             return False
         try:
-            if not (create or self._path.exists()):
+            if not (create or any(each.exists() for each in _files(self._path))):
                 return False
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._lock = os.open(self._path.parent, os.O_RDONLY | os.O_CLOEXEC)
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            self._entries = _load(self._path, self._boot)
-        except (OSError, InputError) as error:
+            self._entries = _load_all(self._path, self._boot)
+        except (OSError, UnavailableError) as error:
             self.close()
-            raise _unusable(self._path, error) from None
+            raise (_unusable(self._path, error) if isinstance(error, OSError) else error) from None
         return True
 
     def why_unusable(self) -> str:
@@ -88,9 +91,9 @@ class Journal:
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
             return f"cannot write in {nearest}"
         try:
-            _load(self._path, self._boot)
-        except (OSError, InputError) as error:
-            return str(_unusable(self._path, error))
+            _load_all(self._path, self._boot)
+        except UnavailableError as error:
+            return str(error)
         return ""
 
     def close(self) -> None:
@@ -106,10 +109,11 @@ class Journal:
         before = {target: self._entries.get(target) for target in changes}
         _update(self._entries, changes)
         try:
-            if self._path is not None and self.durable:
-                self._store(self._path, _line(changes))
+            for path in _files(self._path) if self._path is not None and self.durable else ():
+                if own := _kept_in(path, changes):
+                    self._store(path, _line(own))
         except OSError as error:
-            self._append_room, self._has_failed = 0, True
+            self._append_room, self._has_failed = {}, True
             if or_forget:
                 _update(self._entries, before)
             raise _unusable(self._path, error) from None
@@ -118,18 +122,22 @@ class Journal:
         """After a record has failed, writes the file afresh. Raises for as long as that fails too."""
         if self._has_failed and self._path is not None:
             try:
-                self._store(self._path, b"\n")
+                for path in _files(self._path):
+                    if path == self._path or path.exists() or _kept_in(path, self._entries):
+                        self._store(path, b"\n")
+                self._has_failed = False
             except OSError as error:
                 raise _unusable(self._path, error) from None
 
     def _store(self, path: Path, line: bytes) -> None:
         # No fsync here: the page cache outlives the process, and the values do not outlive the kernel.
-        if self._entries and len(line) <= self._append_room and path.exists():
+        entries = _kept_in(path, self._entries)
+        if entries and len(line) <= self._append_room.get(path, 0) and path.exists():
             with path.open("ab") as stream:
                 stream.write(line)
-            self._append_room -= len(line)
+            self._append_room[path] -= len(line)
             return
-        content = msgspec.json.encode(_Header(VERSION, self._boot)) + b"\n" + _line(self._entries)
+        content = msgspec.json.encode(_Header(VERSION, self._boot)) + b"\n" + _line(entries)
         fresh = path.with_suffix(".new")
         try:
             fresh.write_bytes(content)
@@ -137,9 +145,28 @@ class Journal:
         finally:
             with suppress(OSError):
                 fresh.unlink()
-        self._append_room, self._has_failed = len(content) + _SLACK_BYTES, False
+        self._append_room[path] = len(content) + _SLACK_BYTES
         # On a busy disk this takes seconds, in which the agent must go on measuring.
         start_thread(lambda: _flush(path))
+
+
+def _files(first: Path) -> tuple[Path, Path]:
+    return first, first.with_name(IO_FILE_NAME)
+
+
+def _kept_in(path: Path, entries: Mapping[Target, Entry | None]) -> dict[Target, Entry | None]:
+    is_io = path.name == IO_FILE_NAME
+    return {target: entry for target, entry in entries.items() if (target.file in IO_FILES) == is_io}
+
+
+def _load_all(first: Path, boot: str) -> dict[Target, Entry]:
+    entries: dict[Target, Entry] = {}
+    for path in _files(first):
+        try:
+            entries |= _load(path, boot)
+        except (OSError, InputError) as error:
+            raise _unusable(path, error) from None
+    return entries
 
 
 def _flush(path: Path) -> None:

@@ -8,20 +8,26 @@ from pathlib import Path
 
 from resourcereader.model.errors import InputError
 from resourcereader.model.text import quoted
+from resourcereader_agent.executor import disk_lines
 from resourcereader_agent.executor.formats import MIN_SHARES, Limit, Presence, Value
+from resourcereader_agent.executor.qdiscs import Qdiscs
 from resourcereader_agent.executor.table import (
     CPUSET,
     FILES,
     IDLE,
+    QDISC,
     QUOTA,
     RESCTRL_GROUP,
     SCHED_FEATURE,
     SCHEMATA,
     SHARES,
     CgroupFile,
+    DiskFile,
+    NetworkPart,
     Target,
 )
 from resourcereader_agent.host.cgroups import Cgroups
+from resourcereader_agent.host.network import Way
 from resourcereader_agent.host.open_file import read_if_present
 
 PERIOD = 100_000
@@ -35,6 +41,7 @@ class KernelFiles:
     def __init__(self, host_root: Path, cgroups: Cgroups, *, dry_run: bool = False) -> None:
         self.dry_run = dry_run
         self.cgroups = cgroups
+        self.qdiscs = Qdiscs()
         self._host_root = host_root
         self._pretended: dict[Target, str] = {}
 
@@ -48,6 +55,8 @@ class KernelFiles:
 
     def read(self, target: Target) -> str | None:
         """None if the kernel lacks the file, or its cgroup has gone."""
+        if isinstance(file := FILES.get(target.file), NetworkPart):
+            return self._pretended[target] if target in self._pretended else self._read_network(target)
         path = self.path(target)
         if target.file == RESCTRL_GROUP:
             return self._pretended.get(target, Presence.PRESENT if Path(path).is_dir() else Presence.ABSENT)
@@ -59,6 +68,8 @@ class KernelFiles:
             self._pretended.pop(target, None)
         elif target in self._pretended:
             return self._pretended[target]
+        elif isinstance(file, DiskFile):
+            return disk_lines.limit_in(text, *self._disk_and_key(target, file))
         elif target.file == SCHED_FEATURE:
             mentions = [word for word in text.split() if word.removeprefix("NO_") == target.folder]
             return mentions[-1] if mentions else None
@@ -86,6 +97,12 @@ class KernelFiles:
     def write(self, target: Target, text: str) -> None:
         if self.dry_run:
             self._pretended[target] = text
+        elif isinstance(file := FILES[target.file], DiskFile):
+            self._write_disk_limit(target, file, text)
+        elif target.file == QDISC:
+            self.qdiscs.set_presence(Way.parse(target.folder), present=text == Presence.PRESENT)
+        elif isinstance(file, NetworkPart):
+            self.qdiscs.set_classes(Way.parse(target.folder), text)
         elif target.file == RESCTRL_GROUP:
             _set_presence(Path(self._confined(target)), present=text == Presence.PRESENT)
         elif target.file == CPUSET and not text:
@@ -106,6 +123,27 @@ class KernelFiles:
                 f"{self._confined(Target(RESCTRL_GROUP, group))}/tasks", str(thread), os.O_CREAT | os.O_APPEND
             )
 
+    def _read_network(self, target: Target) -> str | None:
+        way = Way.parse(target.folder)
+        try:
+            if target.file == QDISC:
+                return Presence.PRESENT if self.qdiscs.is_present(way) else Presence.ABSENT
+            return self.qdiscs.classes(way)
+        except OSError as error:
+            if error.errno != errno.ENODEV:
+                raise
+            return None
+
+    def _disk_and_key(self, target: Target, file: DiskFile) -> tuple[str, str]:
+        return target.folder.rpartition("@")[2], file.v2_key if self.cgroups.is_v2 else ""
+
+    def _write_disk_limit(self, target: Target, file: DiskFile, limit: str) -> None:
+        path, (disk, key) = self._confined(target), self._disk_and_key(target, file)
+        text = read_if_present(path) or ""
+        # The kernel keeps the other disks' lines either way. A plain file does not.
+        flags = os.O_APPEND if disk_lines.has_other_disks(text, disk) else os.O_TRUNC
+        _write(path, disk_lines.line_with(text, disk, key, limit), flags)
+
     def _clear_cpuset(self, target: Target) -> None:
         try:
             _write(self._confined(target), "", os.O_TRUNC)
@@ -123,8 +161,9 @@ class KernelFiles:
 
     def _locate(self, target: Target) -> tuple[str, str]:
         name, folder = target
-        if (file := FILES.get(name)) is None:
-            raise InputError(f"the agent does not write {quoted(name)}")
+        if (file := FILES.get(name)) is None or isinstance(file, NetworkPart):
+            raise InputError(f"the agent does not write a file {quoted(name)}")
+        folder = folder.rpartition("@")[0] if isinstance(file, DiskFile) else folder
         parts = folder.split("/")
         if ".." in parts or "\0" in folder or (isinstance(file, CgroupFile) and {"", "."} & set(parts)):
             raise InputError(f"{quoted(folder)} is not a folder below the root of {name}")

@@ -20,13 +20,16 @@ GROUP_IDENTITY = "cpu.bvt_warp_ns"
 CPU_LEVEL, MEMORY_LEVEL = "cpu.qos_level", "memory.qos_level"
 RESCTRL_GROUP, SCHEMATA = "resctrl group", "schemata"
 SCHED_FEATURE = "sched feature"
+READ_BPS, WRITE_BPS = "blkio.throttle.read_bps_device", "blkio.throttle.write_bps_device"
+READ_IOPS, WRITE_IOPS = "blkio.throttle.read_iops_device", "blkio.throttle.write_iops_device"
+QDISC, TRAFFIC_CLASSES = "qdisc", "traffic classes"
 
 
 class Target(NamedTuple):
     file: str
     """A key of `FILES`."""
     folder: str
-    """A cgroup, a resctrl group, a scheduler feature, or nothing."""
+    """A cgroup, a cgroup `on_disk`, a resctrl group, a scheduler feature, a device's `Way`, or nothing."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,18 @@ class CgroupFile:
     """If it differs."""
     vendor: bool = False
     """Only some distributions' kernels have it, so its absence is not worth a word."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiskFile(CgroupFile):
+    v2_key: str
+
+
+@dataclass(frozen=True)
+class NetworkPart:
+    """No file, but the same rules hold: it is on record before it is made."""
+
+    format: Format
 
 
 @dataclass(frozen=True)
@@ -49,7 +64,7 @@ _ANOLIS_MEMORY = ("wmark_ratio", "wmark_scale_factor", "wmark_min_adj", "priorit
 
 # Within a cgroup, files are written in this order: shares are refused once it is idle, and so is a burst
 # that is above its quota.
-FILES: dict[str, CgroupFile | HostFile] = {
+FILES: dict[str, CgroupFile | HostFile | NetworkPart] = {
     SHARES: CgroupFile(formats.Shares(), "cpu.weight"),
     IDLE: CgroupFile(formats.Restriction()),
     QUOTA: CgroupFile(formats.Limit(), "cpu.max"),
@@ -72,7 +87,24 @@ FILES: dict[str, CgroupFile | HostFile] = {
     SCHED_FEATURE: HostFile(
         formats.Word(), ("sys/kernel/debug/sched/features", "sys/kernel/debug/sched_features")
     ),
+    **{
+        name: DiskFile(Format(), "io.max", v2_key=key)
+        for name, key in (
+            (READ_BPS, "rbps"),
+            (WRITE_BPS, "wbps"),
+            (READ_IOPS, "riops"),
+            (WRITE_IOPS, "wiops"),
+        )
+    },
+    TRAFFIC_CLASSES: NetworkPart(formats.Word()),
+    QDISC: NetworkPart(formats.Presence()),
 }
+IO_FILES = frozenset(name for name, file in FILES.items() if isinstance(file, DiskFile | NetworkPart))
+
+
+def on_disk(folder: str, disk: str) -> str:
+    """`disk` is its number, such as `8:0`."""
+    return f"{folder}@{disk}"
 
 
 def same(file: str, one: str, other: str) -> bool:

@@ -4,17 +4,19 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
 
 from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.config.settings import RESOURCES, Settings
 from resourcereader_agent.lending.node_writer import NodeWriter
 from resourcereader_agent.model.events import Event, NodePressureEvent
 from resourcereader_agent.model.objects import AgentNode
-from resourcereader_agent.model.pressure import Watermarks
+from resourcereader_agent.model.pressure import Guard, Watermarks
 from resourcereader_agent.model.roles import justifies_taint
 from resourcereader_agent.model.state import State, StateMachine
 from resourcereader_agent.usage.metric_cache import NODE, OWNERS
 from resourcereader_agent.usage.sampler import Sampler
+from resourcereader_agent.usage.stalls import StallMeter
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +36,7 @@ class PressureProbe:
         obstacle: Callable[[], str | None],
     ) -> None:
         self.why_withdrawn = "an earlier run of the agent met pressure, and the node has not recovered yet"
+        self.stalls = StallMeter(sampler)
         self._view = view
         self._sampler = sampler
         self._machine = machine
@@ -49,18 +52,25 @@ class PressureProbe:
         machine.configure(config.guard, lends=config.lending, tainted=bool(node and node.tainted))
 
     async def run(self) -> None:
-        while True:
-            await self._sampler.next_tick()
-            if self._machine.guard and self._view.node:
-                self._evaluate(self._machine.guard.watermarks, self._view.node)
+        with closing(self.stalls):
+            while True:
+                await self._sampler.next_tick()
+                if self._machine.guard and self._view.node:
+                    self._evaluate(self._machine.guard, self._view.node)
+                elif self.stalls.worst:
+                    self.stalls.close()
 
-    def _evaluate(self, marks: Mapping[str, Watermarks], node: AgentNode) -> None:
+    def _evaluate(self, guard: Guard, node: AgentNode) -> None:
+        now, marks = asyncio.get_running_loop().time(), guard.watermarks
         machine, percents = self._machine, self._percents(marks, node)
         was_withdrawn, owners = machine.is_withdrawn, self._sampler.cache.latest(OWNERS)
-        machine.tick(
-            asyncio.get_running_loop().time(), percents, is_able=not self._obstacle() and owners is not None
-        )
-        if percents and machine.is_withdrawn != was_withdrawn:
+        squeezed = machine.stalling.squeezed
+        stalls = self.stalls.felt(now, guard.stall_limit, squeezed) if guard.stall_limit else {}
+        machine.tick(now, percents, is_able=not self._obstacle() and owners is not None, stalls=stalls)
+        if new := [name for name in machine.stalling.pressed if name not in squeezed]:
+            self.why_withdrawn = "; ".join(stalls[name].described(name) for name in new)
+            log.warning("%s, withdrawing the loan and squeezing borrowers", self.why_withdrawn)
+        elif percents and machine.is_withdrawn != was_withdrawn:
             figures = ", ".join(
                 f"{name} {percent}% (watermarks {marks[name].low}%-{marks[name].high}%)"
                 for name, percent in percents.items()

@@ -18,6 +18,8 @@ class Measure(Enum):
     """The requests for a revocable resource, of what the node lends."""
     STARVATION = auto()
     """The CPU that borrowers get, of what they request. Low is bad."""
+    STALL = auto()
+    """The time in which an owner waits for the resource."""
 
 
 class Band(NamedTuple):

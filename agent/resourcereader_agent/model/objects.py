@@ -86,6 +86,8 @@ class AgentPod:
     has_running_container: bool = False
     dropped_its_mark: bool = False
     """It is a peer's, and was a borrower when it was first seen."""
+    addresses: tuple[str, ...] = ()
+    """Its own. A pod on the host's network has none."""
 
     @property
     def key(self) -> str:
@@ -161,6 +163,7 @@ def agent_pod(raw: bytes) -> AgentPod:
         phase=pod.status.phase,
         resizing="PodResizeInProgress" in conditions or status.get("resize") == "InProgress",
         has_running_container=any("running" in each.get("state", {}) for each in containers),
+        addresses=() if spec.get("hostNetwork") else tuple(each["ip"] for each in status.get("podIPs", ())),
     )
 
 

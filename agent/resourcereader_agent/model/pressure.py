@@ -27,6 +27,7 @@ class Guard:
 
     watermarks: Mapping[str, Watermarks]
     hold_seconds: Mapping[str, float]
+    stall_limit: float = 0
 
 
 class Pressure:

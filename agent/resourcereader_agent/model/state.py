@@ -2,14 +2,15 @@
 
     PASSIVE <-- the settings --> BLIND <-- an obstacle to lending --> LENDING
 
-Sustained pressure leads from any of these to WITHDRAWN, on a node that has opted in. Recovery or opting out
-leads back. STANDING_DOWN is entered at start, and never left.
+Sustained pressure, or an owner's stall, leads from any of these to WITHDRAWN, on a node that has opted in.
+Recovery or opting out leads back. STANDING_DOWN is entered at start, and never left.
 """
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 from resourcereader_agent.model.pressure import Guard, Pressure
+from resourcereader_agent.model.stalling import Stall, Stalling
 
 _TICKS_TO_TAINT = 2
 _TICKS_TO_EVICT = 3
@@ -41,6 +42,7 @@ class StateMachine:
         self.guard: Guard | None = None
         """Set while the node has opted in."""
         self.pressure = Pressure()
+        self.stalling = Stalling()
         self._lends = False
         self._is_able = False
         self._has_eased = False
@@ -62,21 +64,32 @@ class StateMachine:
     def configure(self, guard: Guard | None, *, lends: bool, tainted: bool) -> None:
         """Detection carries on through a change of settings."""
         if guard is None:
-            self.pressure, self._ticks_withdrawn = Pressure(), 0
+            self.pressure, self.stalling, self._ticks_withdrawn = Pressure(), Stalling(), 0
         elif self.guard is None and tainted:
             # The taint is how an earlier run of the agent says that the node has not recovered yet.
             self._ticks_withdrawn = 1
         self.guard, self._lends = guard, lends
         self._move()
 
-    def tick(self, now: float, percents: Mapping[str, int] | None, *, is_able: bool) -> None:
+    def tick(
+        self,
+        now: float,
+        percents: Mapping[str, int] | None,
+        *,
+        is_able: bool,
+        stalls: Mapping[str, Stall] | None = None,
+    ) -> None:
         self._is_able = is_able
         if self.guard is not None:
             self.pressure.observe(now, percents, self.guard)
-            withdrawn = self.pressure.pressed or (self.is_withdrawn and not self.pressure.is_calm)
+            self.stalling.observe(now, stalls or {})
+            is_pressed = self.pressure.pressed or self.stalling.pressed
+            withdrawn = (
+                is_pressed or self.stalling.squeezed or (self.is_withdrawn and not self.pressure.is_calm)
+            )
             self._ticks_withdrawn = self._ticks_withdrawn + 1 if withdrawn else 0
-            eased = self._has_eased or self.pressure.quiet_seconds >= _TAINT_SECONDS
-            self._has_eased = eased and not self.pressure.pressed
+            quiet_seconds = min(self.pressure.quiet_seconds, self.stalling.quiet_seconds)
+            self._has_eased = (self._has_eased or quiet_seconds >= _TAINT_SECONDS) and not is_pressed
         self._move()
 
     def _move(self) -> None:

@@ -30,10 +30,8 @@ class Evicting(BuiltIn):
 
     @property
     def _rules(self) -> list[EvictionRule]:
-        rules = self._evictions.rules
-        return [
-            rule for rule in rules if rule.resource == self.resource and rule.measure is not Measure.WATERMARK
-        ]
+        rules, of_others = self._evictions.rules, (Measure.WATERMARK, Measure.STALL)
+        return [rule for rule in rules if rule.resource == self.resource and rule.measure not in of_others]
 
     async def run(self) -> None:
         for rule in self._rules if self._context.clock() >= self._cool_until else ():

@@ -26,6 +26,10 @@ class Meter:
         return self._cgroup is not None
 
     @property
+    def folder(self) -> str | None:
+        return self._cgroup.folder if self._cgroup else None
+
+    @property
     def hot_cache_bytes(self) -> int:
         return self._cgroup.hot_cache_bytes if self._cgroup else 0
 

@@ -360,7 +360,7 @@ async def test_system_settings_out_of_range_or_missing_are_reported_and_not_writ
 
 
 @on_paused_clock
-async def test_what_is_out_of_scope_is_reported_once_and_the_agent_stays_ready(tmp_path, caplog):
+async def test_what_cannot_be_done_is_reported_once_and_the_agent_stays_ready(tmp_path, caplog):
     slo = {"resourceQOSStrategy": {"beClass": {"blkioQOS": {"enable": True}, "resctrlQOS": {"enable": True}}}}
     async with file_node(tmp_path, slo, OPT_IN, volcano("networkQosConfig")) as on:
         await rounds(10)
