@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from resourcereader.accounting.pool_matcher import NodePool
+from resourcereader.advice.late_labels import may_be_added
 from resourcereader.advice.placement.rules import Rules
 from resourcereader.advice.templates import Template, templates_in
 from resourcereader.documents.typed.complaints import FieldError, Inside, closest
@@ -102,7 +103,7 @@ def _identity_of(template: Template) -> tuple[str, dict[str, str]]:
     with Inside(*template.path[:-1], "metadata"):
         own = read(_Metadata, template.metadata)
     labels = {key: value or "" for key, value in own.labels.items()}
-    return template.namespace or own.namespace or "default", template.revision_labels | labels
+    return template.namespace or own.namespace or "default", template.controllers_labels | labels
 
 
 def _demand(written: Any, template: Template, namespace: str, labels: Mapping[str, str]) -> Demand:
@@ -111,6 +112,9 @@ def _demand(written: Any, template: Template, namespace: str, labels: Mapping[st
     if len(request) > MAX_REQUESTED_RESOURCES:
         raise InputError(f"asks for more than {MAX_REQUESTED_RESOURCES} kinds of resource")
     rules, incomplete = Rules.of(spec, written, namespace, labels).without_incomplete()
+    if late := sorted(key for key in rules.keys_asked - labels.keys() if may_be_added(key, template.kinds)):
+        rules = rules.without_rules_on(late)
+        incomplete.append(f"rules on the label {late[0]}, which the workload's controller may add")
     return Demand(
         request=request,
         placement=spec.placement,

@@ -179,6 +179,7 @@ def _checked(found: _Found) -> dict[str, object]:
     metadata = {"namespace": rules.namespace, "labels": rules.labels, "annotations": annotations}
     return {
         "template": {"metadata": metadata, "spec": template.spec},
+        **({"madeBy": " ".join(template.kinds)} if template.kinds else {}),
         **({"kind": "DaemonSet"} if template.is_one_a_node else {}),
         **({"volumeClaimTemplates": [{}]} if template.claims_volumes else {}),
     }

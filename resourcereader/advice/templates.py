@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from resourcereader.advice.late_labels import known_labels
 from resourcereader.documents.typed.complaints import FieldError, Inside, closest
 from resourcereader.documents.typed.reader import in_range
 from resourcereader.documents.typed.values import as_integer
@@ -13,7 +14,6 @@ Path = tuple[str | int, ...]
 
 # Like `replicas`, each multiplies the pods of the templates below: of a Job, Ray, Kubeflow, Kueue and Spark.
 _COUNTS = ("parallelism", "numOfHosts", "count", "instances")
-_REVISION_LABELS = {"Deployment": "pod-template-hash", "StatefulSet": "controller-revision-hash"}
 _NOT_WANTED = ("status", "metadata")
 
 
@@ -37,10 +37,18 @@ class Template:
         return str(written.get("namespace") or "") if isinstance(written, dict) else ""
 
     @property
-    def revision_labels(self) -> dict[str, str]:
-        """What its controller will add. The replicas are taken for a new revision, whose hash no pod has."""
-        kinds = (each.get("kind") for each in self._holders)
-        return {_REVISION_LABELS[kind]: "(new)" for kind in map(str, kinds) if kind in _REVISION_LABELS}
+    def controllers_labels(self) -> dict[str, str]:
+        labels: dict[str, str] = {}
+        for each in self._holders:
+            name = each["metadata"].get("name") if isinstance(each.get("metadata"), dict) else None
+            labels |= known_labels(str(each.get("kind")), name if isinstance(name, str) else "")
+        return labels
+
+    @property
+    def kinds(self) -> list[str]:
+        """Of the objects that hold it. The RPC's short form lists them as `madeBy`."""
+        named = (each.get(key) for each in self._holders for key in ("kind", "madeBy"))
+        return [kind for each in named if isinstance(each, str) for kind in each.split()]
 
     @property
     def names(self) -> list[str]:

@@ -79,6 +79,17 @@ def _parses(parse: Callable[..., bytes], *arguments: object) -> bool:
     return False
 
 
+def _contains(whole: list[object], part: list[object]) -> bool:
+    return all(each in whole for each in part)
+
+
+_SETS: dict[str, Callable[[list[object], list[object]], bool]] = {
+    "contains": _contains,
+    "equivalent": lambda one, other: _contains(one, other) and _contains(other, one),
+    "intersects": lambda one, other: any(each in one for each in other),
+}
+
+
 def _functions() -> Iterator[cel.FunctionDecl]:
     text, value, whole, truth = cel.Type.STRING, cel.Type.BYTES, cel.Type.INT, cel.Type.BOOL
     table: dict[str, tuple[Callable[..., Any], cel.Type, list[list[cel.Type]]]] = {
@@ -114,6 +125,9 @@ def _functions() -> Iterator[cel.FunctionDecl]:
             for at, form in enumerate(forms)
         ]
         yield cel.FunctionDecl(name, overloads)
+    lists = [cel.Type.LIST, cel.Type.LIST]
+    for name, test in _SETS.items():
+        yield cel.FunctionDecl(f"sets.{name}", [cel.Overload(f"sets_{name}", truth, lists, impl=test)])
 
 
 def _with_plain_bytes(function: Callable[..., Any], *arguments: object) -> Any:
@@ -138,6 +152,7 @@ class Expression:
         self._program: cel.Expression | None = None
         self._credit_seconds = _GRACE_SECONDS
         self._domains: dict[str, dict[str, object]] = {"".join(each): {} for each in _LITERAL.findall(text)}
+        self._looks_up_domains = bool(re.search(r"(attributes|capacity)\s*[\[.]\s*\?", text))
         if (
             len(text.encode()) <= MAX_EXPRESSION_BYTES
             and len(re.findall(r"\b(bind|map)\s*\(", text)) <= MAX_BINDINGS
@@ -159,7 +174,8 @@ class Expression:
                 "attributes": _by_domain(driver, attributes, _attribute),
                 "capacity": _by_domain(driver, capacity, lambda it: _quantity(str(it["value"]))),
             }
-            verdict = _evaluated(self._program, {"driver": driver, **parts})
+            as_it_is = {"driver": driver, **parts}
+            verdict = None if self._looks_up_domains else _evaluated(self._program, as_it_is)
             if verdict is None:
                 # An unknown domain is an empty map, and yet is not `in` the device. So those come second.
                 filled = {name: {driver: {}, **self._domains, **part} for name, part in parts.items()}

@@ -1,12 +1,17 @@
 """The devices that exist, and which of them are taken."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from resourcereader.devices.selection import selected
+from resourcereader.concurrency.log_once import LogOnce
+from resourcereader.devices.selection import can_evaluate, selected
 from resourcereader.kube.objects.devices import Claim, DeviceClass, DeviceId, DeviceSlice
+from resourcereader.model.text import quoted
+
+_warn = LogOnce(logging.getLogger(__name__))
 
 
 class Shelf(NamedTuple):
@@ -44,7 +49,14 @@ class Inventory:
     def by_class(self, shelf: Shelf) -> Iterator[tuple[str, int]]:
         """A device that we cannot count for certain is in no class."""
         for name, each in self.classes.items():
-            if members := selected(shelf.devices, each.selectors)[0] & shelf.present & ~shelf.devices.unusual:
+            passing, failing = selected(shelf.devices, each.selectors)
+            if failing and not all(map(can_evaluate, each.selectors)):
+                _warn(
+                    f"the device class {quoted(name)} is not offered: "
+                    "its selector uses a function that we lack, or costs too much",
+                    name,
+                )
+            if members := passing & shelf.present & ~shelf.devices.unusual:
                 yield name, members
 
 

@@ -1,6 +1,8 @@
 """The `history` command."""
 
+import re
 import time
+from datetime import datetime, timedelta
 
 import click
 
@@ -21,6 +23,10 @@ _ROWS_OF_A_TABLE = 100
 
 
 def _moment(text: str) -> object:
+    if clock := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", text):
+        now = datetime.now()
+        today = now.replace(hour=int(clock[1]), minute=int(clock[2]), second=0, microsecond=0)
+        return (today if today <= now else today - timedelta(days=1)).timestamp()
     return (
         TIME.convert(text, None, None) if "-" in text or ":" in text else time.time() - parse_duration(text)
     )
@@ -31,7 +37,7 @@ _MOMENT = Parsed("time|duration", _moment)
 
 @click.command()
 @cluster_id_option
-@click.option("--since", type=_MOMENT, help="From this time, or from so long ago, such as 6h.")
+@click.option("--since", type=_MOMENT, help="From this time, such as 03:00, or from so long ago, such as 6h.")
 @click.option("--until", type=_MOMENT, help="Up to this time, or up to so long ago.")
 @click.option(
     "--limit",

@@ -79,8 +79,9 @@ def about_offers(survey: Survey, installation: Installation | None) -> Iterator[
         yield Finding(
             check="overuse",
             problem=f"More than the policy gives is held by the {some_of('peer', over)}.",
-            cause="the offer fell under running pods, or nothing enforces it",
-            mend=f"resourcereader reclaim --dry-run --peer={shlex.quote(over[0])}",
+            cause="the offer fell under running pods, or nothing enforces it. It ends as those pods do. "
+            "To end it now, evict some; `reclaim --peer` evicts all",
+            mend=f"resourcereader explain --cluster-id={shlex.quote(over[0])}",
             is_fault=False,
             objects=over,
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from resourcereader.advice.survey import Survey
 from resourcereader.kube.failures import AccessError
-from resourcereader.model.errors import InputError, ResourceReaderError
+from resourcereader.model.errors import InputError, ResourceReaderError, UnavailableError
 from resourcereader.model.offers import pool_label
 from resourcereader.policy.doubts import doubts_about
 from resourcereader.policy.file import parse_policy
@@ -13,8 +13,10 @@ from resourcereader.policy.model import Policy
 from resourcereader_clients.doctor.findings import Commands, Finding, not_checked, some_of
 from resourcereader_clients.installation.installed import POLICY_MAP, Installation
 from resourcereader_clients.installation.objects import AGENT, SERVER, WEBHOOK, OurPod, Workload
+from resourcereader_clients.installation.servers import NoAnswerError
 
-_NEW_POLICY = "-f values.yaml"
+# Helm 4 would otherwise refuse to replace what was edited by hand.
+_NEW_POLICY = "--force-conflicts -f YOUR-VALUES.yaml"
 
 
 def about_pods(installation: Installation) -> Iterator[Finding]:
@@ -24,9 +26,18 @@ def about_pods(installation: Installation) -> Iterator[Finding]:
     if not installation.sees_parts:
         return
     if not parts:
-        problem, cause = "resourcereader is not installed.", "no Deployment or DaemonSet has its labels"
+        problem = f"resourcereader is not installed in the namespace {installation.namespace}."
+        cause = "no Deployment or DaemonSet there has its labels; without --namespace, all are searched"
         yield Finding(
             check="not-installed", problem=problem, cause=cause, mend=commands.helm(), is_fault=False
+        )
+    if SERVER not in parts and AGENT in parts and parts[AGENT].program.flag("--token-file") is not None:
+        yield Finding(
+            check="not-ready",
+            problem="The agents report to a server that is not there, so nothing is offered.",
+            cause="the Deployment resourcereader-server has been deleted",
+            mend=commands.helm(),
+            objects=[SERVER],
         )
     for component in sorted(parts.keys() - {AGENT}):
         pods = installation.pods_of(component)
@@ -121,7 +132,15 @@ def about_servers(
                 what, answer, commands.kubectl("auth can-i create pods --subresource=portforward")
             )
             return
-        if isinstance(answer, ResourceReaderError):
+        if isinstance(answer, UnavailableError) and _is_ready_and_mute(installation, pod, answer):
+            yield Finding(
+                check="not-answering",
+                problem=f"The server {pod} is ready, but does not answer.",
+                cause="the port-forward to it opened, and no reply came",
+                mend=f"{commands.kubectl(f'logs {pod}')} && {commands.kubectl(f'delete pod {pod}')}",
+                objects=[pod],
+            )
+        elif isinstance(answer, ResourceReaderError):
             yield not_checked(f"the server {pod}", answer, commands.kubectl(f"logs {pod}"))
         elif answer.policy_refusal and is_stored_valid and stored in (None, answer.policy_text):
             problem = f"The policy is not in force at the server {pod}."
@@ -135,6 +154,11 @@ def about_servers(
                 cause="the kubelet has not brought it the new ConfigMap, which can take two minutes",
                 mend=commands.kubectl("rollout restart deployment/resourcereader-server"),
             )
+
+
+def _is_ready_and_mute(installation: Installation | None, name: str, error: UnavailableError) -> bool:
+    pods = installation.pods_of(SERVER) if installation else ()
+    return isinstance(error, NoAnswerError) and any(each.name == name and each.is_ready for each in pods)
 
 
 def about_webhook(installation: Installation, policy: Policy, *, is_registered: bool) -> Iterator[Finding]:

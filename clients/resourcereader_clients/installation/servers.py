@@ -21,6 +21,10 @@ from resourcereader_clients.rpc.transports import AsyncTransport
 T = TypeVar("T")
 
 
+class NoAnswerError(UnavailableError):
+    pass
+
+
 class OperatorClient(AsyncClient):
     """With the one call that is not public."""
 
@@ -72,7 +76,13 @@ class InstalledServers:
         link = self._links.get(pod.uid) or await self._open(pod)
         try:
             async with running(link.forward.raise_failure()):
-                return await question(link.client)
+                try:
+                    return await question(link.client)
+                except UnavailableError as error:
+                    # gRPC's words name the local socket. A failure of the port-forward comes by itself.
+                    if "unix:" not in str(error):
+                        raise
+                    raise NoAnswerError(f"the server {pod.name} does not answer") from None
         except (AccessError, UnavailableError):
             await self._drop(pod.uid)
             raise
@@ -105,4 +115,4 @@ class InstalledServers:
             return f"no server can be found: {installation.hidden.get(installation.pods.name)}"
         if SERVER in installation.parts:
             return f"no server's pod is running in the namespace {installation.namespace}"
-        return "no server is installed in this cluster"
+        return f"no server is installed in the namespace {installation.namespace}"

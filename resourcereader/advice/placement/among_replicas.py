@@ -15,6 +15,7 @@ Rooms = Mapping[str, int]
 _Groups = Mapping[str, Hashable]
 """By node. A group takes one replica, and a node in none takes all that it has room for."""
 
+_SEVERAL_SPREADS = "the order in which the scheduler fills the domains of several spread constraints"
 _CROSSING = "the order in which the scheduler fills topology keys that cut across each other"
 
 
@@ -53,7 +54,7 @@ def count_among_replicas(pools: Sequence[Rooms], limits: Limits) -> Count:
             own = _by_domain(each, skew.domains, groups)
             most[at] = min(most[at], sum(min(room, added.get(domain, 0)) for domain, room in own.items()))
     if limits.skews[1:] or any(_cuts_across(groups, each.domains) for each in limits.skews):
-        doubts.append(_CROSSING)
+        doubts.append(_SEVERAL_SPREADS if limits.skews[1:] else _CROSSING)
     if limits.together:
         cells = _by_domain(
             rooms, {node: tuple(each[node] for each in limits.together) for node in rooms}, groups

@@ -12,6 +12,7 @@ from resourcereader.devices.inventory import Inventory, Shelf
 from resourcereader.devices.selection import can_evaluate, selected
 from resourcereader.kube.objects.devices import ClaimTemplate, DeviceRequest
 from resourcereader.model.resources import DEVICE_CLASS_PREFIX, add_into
+from resourcereader.model.text import quoted
 
 MAX_DEVICES_A_CLAIM = 32
 MAX_USERS_OF_A_CLAIM = 256
@@ -33,7 +34,8 @@ def apply_claims(rules: Rules, scene: Scene, limits: Limits) -> None:
     if not rules.claims:
         return
     if inventory is None or (wanted and templates is None):
-        limits.not_evaluated.append(CLAIMS)
+        lacking = "devices" if inventory is None else "claim templates"
+        limits.not_evaluated.append(f"{CLAIMS}, since the cluster's {lacking} cannot be read")
         return
     for name in (each.resource_claim_name for each in rules.claims if each.resource_claim_name):
         _apply_shared_claim(f"{rules.namespace}/{name}", inventory, scene, limits)
@@ -103,9 +105,13 @@ class _Devices:
             at_hand = among if request.is_admin else shelf.free
             if failing & (among if request.count_or_all is None else at_hand):
                 # The scheduler gives up on the pod if it meets such a device before it has enough.
-                self._limits.not_evaluated.append("a device selector that fails on some devices")
-                # It may be only we who cannot evaluate it.
-                passing |= failing * (not all(map(can_evaluate, selectors)))
+                beyond_us = next((each for each in selectors if not can_evaluate(each)), None)
+                self._limits.not_evaluated.append(
+                    f"the device selector {quoted(beyond_us)}, whose functions we lack or that costs too much"
+                    if beyond_us
+                    else "a device selector that fails on some devices"
+                )
+                passing |= failing * bool(beyond_us)
             matching.append(passing & among)
             usable.append(passing & at_hand)
         return _Match(request, matching, usable)

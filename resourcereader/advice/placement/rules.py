@@ -1,6 +1,6 @@
 """What a replica's spec says of other pods and of devices."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -80,6 +80,27 @@ class Rules:
         return complete, [
             name for name, part in parts.items() if getattr(self, part) != getattr(complete, part)
         ]
+
+    @property
+    def keys_asked(self) -> set[str]:
+        """The keys of the labels that its rules look for on pods."""
+        selectors = (each.selector for each in self.attracting + self.repelling)
+        return {
+            each.key
+            for selector in (*selectors, *(it.selector for it in self.spreads))
+            for each in selector or ()
+        }
+
+    def without_rules_on(self, keys: Collection[str]) -> "Rules":
+        def is_free(selector: Selector | None) -> bool:
+            return not any(each.key in keys for each in selector or ())
+
+        return replace(
+            self,
+            attracting=self.attracting * all(is_free(each.selector) for each in self.attracting),
+            repelling=tuple(each for each in self.repelling if is_free(each.selector)),
+            spreads=tuple(each for each in self.spreads if is_free(each.selector)),
+        )
 
     def at_home(self) -> "Rules":
         """As the webhook leaves a peer's anti-affinity."""

@@ -56,6 +56,9 @@ def console(
 
 
 async def _board(viewpoint: Viewpoint, manager: Manager, example: ExampleCluster | None = None) -> Board:
+    if not logging.getLogger().isEnabledFor(logging.DEBUG):
+        # A line for each of its many caches would bury the address.
+        logging.getLogger("resourcereader.kube.cache").setLevel(logging.WARNING)
     observer = await manager.enter_async_context(observing(viewpoint, list_only=False))
     chain = await manager.enter_async_context(own_accounts(observer, list_only=False))
     if isinstance(chain.feed, ClusterFeed):

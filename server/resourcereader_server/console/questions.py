@@ -1,5 +1,6 @@
 """The two forms. Their answers are worked out, and nothing is applied."""
 
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -88,4 +89,7 @@ def _present_policy(board: Board, picture: Picture) -> str:
 
 def _refused(template: str, values: Mapping[str, Any], error: ResourceReaderError) -> Page:
     status = HTTPStatus.BAD_REQUEST if isinstance(error, InputError) else HTTPStatus.SERVICE_UNAVAILABLE
-    return Page(template, {**values, "answer": None, "error": str(error)}, status)
+    words = re.sub(
+        r"choose one with --.*", "paste only one, or tick the box for the whole workload", str(error)
+    )
+    return Page(template, {**values, "answer": None, "error": words}, status)

@@ -1,6 +1,7 @@
 """The chart on a real API server. A real server stands behind its pod, and the tests play the kubelet."""
 
 import json
+import signal
 import subprocess
 from base64 import b64encode
 from contextlib import contextmanager
@@ -300,3 +301,16 @@ def test_doctor_names_a_part_with_no_ready_pod(fleet):
     status = {"conditions": [{"type": "Ready", "status": "False"}], "containerStatuses": [crashing]}
     fleet.api.call("PATCH", f"{OURS}/pods/webhook/status", {"status": status})
     assert "webhook is CrashLoopBackOff" in fleet.only_fault("not-ready")
+
+
+def test_doctor_names_a_server_that_was_deleted(fleet):
+    with fleet.without(f"{APPS}/deployments/resourcereader-server"):
+        assert "has been deleted" in fleet.only_fault("not-ready")
+
+
+def test_doctor_names_a_server_that_hangs(fleet):
+    fleet.server.child.send_signal(signal.SIGSTOP)
+    try:
+        assert "is ready, but does not answer" in fleet.only_fault("not-answering")
+    finally:
+        fleet.server.child.send_signal(signal.SIGCONT)

@@ -160,7 +160,7 @@ async def test_without_namespaces_or_devices_the_answer_says_what_it_lacks(fit):
     answer = await fit(web(resourceClaims=claims), pod(affinity=chosen))
     assert answer.not_evaluated == (
         "a namespace selector, since namespaces cannot be read",
-        "resource claims",
+        "resource claims, since the cluster's devices cannot be read",
     )
 
 
@@ -197,3 +197,18 @@ async def test_the_whole_heeds_each_templates_rules_and_is_not_refused_for_a_sib
         (False, False),
         (True, True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "selector", "expected"),
+    [
+        ("Job", {"matchLabels": {"job-name": "web"}}, (4, False)),
+        ("StatefulSet", {"matchLabels": {"apps.kubernetes.io/pod-index": "0"}}, (None, True)),
+        ("RayCluster", {"matchLabels": {"ray.io/cluster": "web"}}, (None, True)),
+        ("StatefulSet", {"matchLabels": {"example.com/role": "db"}}, (None, False)),
+    ],
+)
+async def test_a_label_that_the_controller_adds_is_counted_or_makes_a_bound(fit, kind, selector, expected):
+    workload = deployment(web(affinity=term("podAntiAffinity", labelSelector=selector))) | {"kind": kind}
+    answer = await fit(workload | {"metadata": {"name": "web"}})
+    assert (answer.replicas, answer.upper_bound) == (expected[0] or (await fit(web())).replicas, expected[1])

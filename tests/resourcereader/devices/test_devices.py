@@ -29,6 +29,8 @@ TEN = list(range(10))
         (f'{MINE}.?absent.orValue("x") == "x" && {MINE}.model.upperAscii() == "A100"', True),
         ('"other.com" in device.attributes && device.attributes["other.com"].x', False),
         ('device.attributes["other.com"].size() == 0', True),
+        ('device.attributes[?"other.com"].hasValue()', True),
+        (f'sets.contains(["a100", "h100"], [{MINE}.model]) && !sets.intersects([1], [2])', True),
         (f"{MINE}.absent == 1", None),
         (f"{MINE}.firmware.isLessThan({MEMORY})", None),
         (f"{MINE}.model", None),

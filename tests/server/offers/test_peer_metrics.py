@@ -75,8 +75,8 @@ def test_the_docs_query_bills_once_with_two_replicas_and_a_restart(programs, tmp
     page = (Path(__file__).parents[3] / "docs/billing.md").read_text()
     query = re.findall(r"```promql\n(.*?)```", page, re.DOTALL)[0]
 
-    def held(instance, pool, values, resource="cpu"):
-        labels = f'instance="{instance}", peer="rome", pool="{pool}", resource="{resource}"'
+    def held(instance, pool, values, resource="cpu", peer="rome"):
+        labels = f'instance="{instance}", peer="{peer}", pool="{pool}", resource="{resource}"'
         return {"series": f"resourcereader_peer_held_seconds_total{{{labels}}}", "values": values}
 
     # For ten hours: 2 cores firm, and 1 of a loan in each of its two forms. The replica `a` gives way to `c`.
@@ -86,6 +86,8 @@ def test_the_docs_query_bills_once_with_two_replicas_and_a_restart(programs, tmp
         held("c", "firm", "_x305 0+120x295 35400x100"),
         held("b", "spare", "0+60x600 36000x100"),
         held("b", "firm", "0+60x600 36000x100", "kubernetes.io/batch-cpu"),
+        # A first job that ends before it is scraped, and a second between two windows.
+        held("b", "firm", "_x102 3600x98 7200x499", peer="oslo"),
         *(
             {
                 "series": f'resourcereader_pool_info{{instance="{each}", pool="{pool}", capacity="{kind}"}}',
@@ -96,6 +98,7 @@ def test_the_docs_query_bills_once_with_two_replicas_and_a_restart(programs, tmp
         ),
     ]
     wanted = [{"labels": f'{{peer="rome", capacity="{kind}"}}', "value": 20} for kind in ("firm", "idle")]
+    wanted.append({"labels": '{peer="oslo", capacity="firm"}', "value": 2})
     check = {"expr": f"round({query}, 0.5)", "eval_time": "690m", "exp_samples": wanted}
     tests = {"tests": [{"interval": "1m", "input_series": series, "promql_expr_test": [check]}]}
     (tmp_path / "test.yaml").write_text(json.dumps(tests))

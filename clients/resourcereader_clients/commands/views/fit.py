@@ -89,9 +89,11 @@ def whole_data(answer: WholeFit) -> dict[str, object]:
 def whole_parts(answer: WholeFit) -> Iterator[RenderableType]:
     table = new_table("TEMPLATE", "WANTED", "PLACED", "WOULD FIT ALONE", figures=3)
     for part in answer.parts:
-        table.add_row(printable(part.name), str(part.wanted), str(part.placed), str(part.alone.replicas))
-    yield from (_VERDICTS[answer.fits], "", table)
-    if answer.fits and answer.upper_bound:
+        alone = f"{'<= ' if part.alone.upper_bound and part.alone.replicas else ''}{part.alone.replicas}"
+        table.add_row(printable(part.name), str(part.wanted), str(part.placed), alone)
+    is_unsure = answer.fits and answer.upper_bound
+    yield from ("The whole workload may fit." if is_unsure else _VERDICTS[answer.fits], "", table)
+    if is_unsure:
         unheeded = sorted({name for part in answer.parts for name in part.alone.not_evaluated})
         what = printable(", ".join(unheeded)) or "the nodes of some pools"
         yield from ("", f"Not evaluated, so it may still not run: {what}.")

@@ -108,6 +108,11 @@ def status_parts(picture: Picture, *, all_nodes: bool) -> Iterator[RenderableTyp
     survey = picture.survey
     yield from (Text("Pools", style="bold underline"), _pools_table(survey.pools), "")
     yield from (Text("Peers", style="bold underline"), _peers_table(survey.peers), "")
+    if any(each.over for each in survey.peers):
+        yield from (
+            "An offer never falls under what is held. OVER is the part that the policy no longer gives.",
+            "",
+        )
     yield Text("Nodes", style="bold underline")
     nodes = by_urgency(survey.nodes)
     yield _nodes_table(nodes if all_nodes else nodes[:MOST_NODES]) if nodes else "There is none."
