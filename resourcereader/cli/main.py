@@ -6,14 +6,19 @@ import logging
 import os
 import signal
 import sys
+from difflib import get_close_matches
 from importlib.metadata import entry_points
-from typing import NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from resourcereader.cli.catalog import GROUPS, LISTINGS
 from resourcereader.model.errors import ResourceReaderError
-from resourcereader.model.text import os_reason, printable
+from resourcereader.model.text import os_reason, printable, quoted
 from resourcereader.runtime.logs import configure_logs, logs_are_json
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 _ENTRY_POINTS = "resourcereader.commands"
 _EXIT_INTERRUPTED = 130
@@ -30,13 +35,52 @@ class _LazyGroup(click.Group):
         # Modules are never garbage, and searching them for some takes a fifth of a short command's time.
         gc.disable()
         try:
-            return next((entry.load() for entry in found), None)
+            command: click.Command | None = next((entry.load() for entry in found), None)
         finally:
             gc.freeze()
             gc.enable()
+        if command and (listing := LISTINGS.get(cmd_name)):
+            command.epilog = f"\b\nExample:\n  resourcereader {cmd_name} {listing.example}".rstrip()
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not args[0].startswith("-") and not ctx.resilient_parsing:
+            meant = get_close_matches(args[0][:100], names, n=1)
+            ctx.fail(
+                f"No such command {quoted(args[0])}" + "".join(f"; did you mean {each!r}?" for each in meant)
+            )
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        names = self.list_commands(ctx)
+        groups = {title: [name for name in group if name in names] for title, group in GROUPS.items()}
+        groups["Added by plugins"] = [name for name in names if name not in LISTINGS]
+        for title, members in groups.items():
+            if members:
+                with formatter.section(title):
+                    width = max(map(len, names))
+                    formatter.write_dl([(name.ljust(width), self._summary(ctx, name)) for name in members])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        names = (name for name in self.list_commands(ctx) if name.startswith(incomplete))
+        commands = [CompletionItem(name, help=self._summary(ctx, name)) for name in names]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
+
+    def _summary(self, ctx: click.Context, name: str) -> str:
+        if name in LISTINGS:
+            return LISTINGS[name].summary
+        command = self.get_command(ctx, name)
+        return command.get_short_help_str(limit=200) if command else ""
 
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.group(
+    cls=_LazyGroup,
+    epilog="\b\nExample:\n  resourcereader console --demo",
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
 @click.version_option(package_name="resourcereader")
 def resourcereader() -> None:
     """Lend a Kubernetes cluster's spare capacity to its peers."""

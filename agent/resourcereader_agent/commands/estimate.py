@@ -32,7 +32,6 @@ from resourcereader_agent.commands.loan_options import HORIZON, ratio_option
 from resourcereader_agent.config.volcano_sections import Volcano
 from resourcereader_agent.estimate.loans_csv import LoansCsv
 from resourcereader_agent.estimate.metrics_server import read_metrics_server
-from resourcereader_agent.estimate.prometheus import Prometheus, read_prometheus
 from resourcereader_agent.estimate.replay import Rule, replay
 from resourcereader_agent.estimate.report import report_html
 from resourcereader_agent.estimate.samples import Progress, Usage
@@ -92,6 +91,9 @@ class _Source:
             return read_usage(self.usage, progress("Reading"))
         if not self.prometheus:
             return asyncio.run(read_metrics_server(self.cluster, self.pool_label))
+        # Its HTTP library is slow to import.
+        from resourcereader_agent.estimate.prometheus import Prometheus, read_prometheus
+
         where, now = (
             Prometheus(url=self.prometheus, token_file=self.token_file, ca_file=self.prometheus_ca),
             time.time(),

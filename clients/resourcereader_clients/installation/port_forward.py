@@ -4,12 +4,14 @@ import asyncio
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-
-from aiohttp import ClientError, ClientWebSocketResponse, WSMsgType
+from typing import TYPE_CHECKING
 
 from resourcereader.concurrency.tasks import running
 from resourcereader.kube.client.api import ApiClient
 from resourcereader.model.errors import ResourceReaderError, UnavailableError
+
+if TYPE_CHECKING:
+    from aiohttp import ClientWebSocketResponse
 
 _PROTOCOL = "v4.channel.k8s.io"
 # A message begins with its channel. The first of each channel goes on with the port, in two bytes.
@@ -50,6 +52,8 @@ class PortForward:
         task.add_done_callback(self._carriers.discard)
 
     async def _carry(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        from aiohttp import ClientError
+
         try:
             socket = await self._api.websocket(self._path, protocol=_PROTOCOL, needs=self._needs)
             async with socket, running(_send(reader, socket)):
@@ -62,10 +66,10 @@ class PortForward:
         finally:
             writer.close()
 
-    async def _receive(self, socket: ClientWebSocketResponse, writer: asyncio.StreamWriter) -> None:
+    async def _receive(self, socket: "ClientWebSocketResponse", writer: asyncio.StreamWriter) -> None:
         begun = set()
         async for message in socket:
-            if message.type is not WSMsgType.BINARY or not message.data:
+            if not isinstance(message.data, bytes) or not message.data:
                 continue
             channel = message.data[0]
             payload = message.data[1 if channel in begun else 1 + _PORT_BYTES :]
@@ -78,7 +82,7 @@ class PortForward:
                 raise UnavailableError(f"the port-forward to the pod {self._pod} failed: {said}")
 
 
-async def _send(reader: asyncio.StreamReader, socket: ClientWebSocketResponse) -> None:
+async def _send(reader: asyncio.StreamReader, socket: "ClientWebSocketResponse") -> None:
     while chunk := await reader.read(_CHUNK_BYTES):
         await socket.send_bytes(bytes([_DATA]) + chunk)
     await socket.close()

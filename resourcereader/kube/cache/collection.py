@@ -7,9 +7,8 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from http import HTTPStatus
 from types import ModuleType
-from typing import Generic, cast
+from typing import TYPE_CHECKING, Generic, cast
 
-from aiohttp import ClientResponse
 from google.protobuf.message import DecodeError
 
 from resourcereader.kube.cache.kind import Kind
@@ -20,6 +19,9 @@ from resourcereader.kube.codec import json_stream, protobuf_stream
 from resourcereader.kube.codec.stream import ListEnd, WatchEvent
 from resourcereader.kube.failures import ConnectionLostError, MissingKindError, StatusError
 from resourcereader.model.changes import T
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +116,7 @@ class Collection(Generic[T]):
     @asynccontextmanager
     async def _get(
         self, verb: str, query: dict[str, str], silence_seconds: float
-    ) -> AsyncIterator[ClientResponse]:
+    ) -> AsyncIterator["ClientResponse"]:
         kind = self._kind
         selectors = {"fieldSelector": kind.field_selector, "labelSelector": kind.label_selector}
         preferred = f"{protobuf_stream.CONTENT_TYPE}, " if kind.from_protobuf else ""
@@ -134,7 +136,7 @@ class Collection(Generic[T]):
                 raise MissingKindError(kind.if_missing) from None
             raise
 
-    def _decoder(self, response: ClientResponse) -> Callable[[bytes], T | None]:
+    def _decoder(self, response: "ClientResponse") -> Callable[[bytes], T | None]:
         kind = self._kind
         from_json = partial(json_stream.at_any_depth, kind.from_json)
         codec = _codec(response)
@@ -165,5 +167,5 @@ async def list_all(api: ApiClient, kind: Kind[T]) -> list[T]:
     return items
 
 
-def _codec(response: ClientResponse) -> ModuleType:
+def _codec(response: "ClientResponse") -> ModuleType:
     return protobuf_stream if response.content_type == protobuf_stream.CONTENT_TYPE else json_stream

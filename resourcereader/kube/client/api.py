@@ -1,4 +1,9 @@
-"""HTTP to the API server."""
+"""HTTP to the API server.
+
+aiohttp is imported on first use. That takes a third of the time of a command that reads only files.
+"""
+
+from __future__ import annotations
 
 import asyncio
 import ssl
@@ -6,9 +11,8 @@ import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import aiohttp
 import msgspec
 
 from resourcereader.concurrency.latency import Latencies
@@ -18,6 +22,9 @@ from resourcereader.kube.codec import json_stream, protobuf_stream
 from resourcereader.kube.codec.stream import garbled
 from resourcereader.kube.failures import AccessError, ConnectionLostError, StatusError
 from resourcereader.model.text import os_reason
+
+if TYPE_CHECKING:
+    import aiohttp
 
 CONNECT_SECONDS = 5
 CALL_SECONDS = 10
@@ -34,6 +41,8 @@ class ApiClient:
         self._credentials = credentials
 
     async def __aenter__(self) -> Self:
+        import aiohttp
+
         await self._credentials.current()
         self._session = aiohttp.ClientSession(
             # Compression costs both ends more time than it saves inside a cluster.
@@ -80,6 +89,8 @@ class ApiClient:
         needs: str,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """A successful reply, to be read as it arrives. `needs` names the right, such as `list pods`."""
+        import aiohttp
+
         content_type = f"application/{patch}-patch+json" if method == "PATCH" else json_stream.CONTENT_TYPE
         access = await self._credentials.current()
         timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=silence_seconds)
@@ -118,6 +129,8 @@ class ApiClient:
 
     async def websocket(self, path: str, *, protocol: str, needs: str) -> aiohttp.ClientWebSocketResponse:
         """The caller closes it."""
+        import aiohttp
+
         access = await self._credentials.current()
         try:
             async with asyncio.timeout(CALL_SECONDS):
@@ -139,6 +152,8 @@ class ApiClient:
 
 
 def _connection_failure(error: Exception, access: Access) -> Exception:
+    import aiohttp
+
     if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
         return AccessError(f"{access.origin}: the server {access.url} or its proxy is not an HTTP address")
     if isinstance(error, aiohttp.ClientConnectorCertificateError):

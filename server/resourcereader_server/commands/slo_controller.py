@@ -4,18 +4,13 @@ import click
 import yaml
 
 from resourcereader.apis.nodeslo.resource import definition
-from resourcereader.cli.options import OBJECT_NAME, kubeconfig_options, together
+from resourcereader.cli.options import kubeconfig_options
 from resourcereader.cli.process_options import lease_options, process_options
 from resourcereader.kube.client.access import ClusterLocation
 from resourcereader.runtime.manager import LeaseOptions, Manager, ProcessOptions, run_process
-from resourcereader_server.slo.config import DEFAULT_NAME, DEFAULT_NAMESPACE
+from resourcereader_server.commands.slo_options import config_map_options
 from resourcereader_server.slo.controller import SloController
 from resourcereader_server.slo.extensions import installed_extensions
-
-config_map_options = together(
-    click.option("--slo-config-name", type=OBJECT_NAME, default=DEFAULT_NAME, help="The ConfigMap."),
-    click.option("--config-namespace", type=OBJECT_NAME, default=DEFAULT_NAMESPACE, help="Its namespace."),
-)
 
 
 @click.command("slo-controller")

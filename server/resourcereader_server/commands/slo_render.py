@@ -15,7 +15,7 @@ from resourcereader.kube.objects.config_maps import config_map_kind
 from resourcereader.model.errors import InputError
 from resourcereader.model.text import printable, quoted
 from resourcereader_clients.commands.options import output_option
-from resourcereader_server.commands.slo_controller import config_map_options
+from resourcereader_server.commands.slo_options import config_map_options
 from resourcereader_server.commands.slo_render_inputs import Written, config_map_in, listed, nodes_in
 from resourcereader_server.commands.slo_render_view import show_effect, show_spec
 from resourcereader_server.slo.config import ConfigCache
