@@ -36,7 +36,10 @@ def run(folder: Path) -> Iterator[Figure]:
             ]
             ours, theirs = map(median, zip(*rounds, strict=True))
             yield Figure(
-                f"An eviction among {size:,} pods", f"an agent's {ours:.0f} ms, an admin's {theirs:.0f} ms"
+                f"An eviction among {size:,} pods",
+                f"an agent's {ours:.0f} ms, an admin's {theirs:.0f} ms",
+                "50 ms",
+                met=ours <= 50,
             )
 
 

@@ -95,4 +95,4 @@ def _for(seconds: float) -> Callable[[], bool]:
 
 def _latency(name: str, latencies: list[float], *, target: bool = True) -> Figure:
     text, p99 = percentiles_ms(latencies)
-    return Figure(name, text, "20 ms at p99" if target else "", met=p99 < 20 or not target)
+    return Figure(name, text, "10 ms at p99" if target else "", met=p99 <= 10 or not target)

@@ -27,8 +27,9 @@ def run(folder: Path) -> Iterator[Figure]:
         started = time.perf_counter()
         with Server(folder, "--kubeconfig", cluster.kubeconfig) as server:
             server.wait_until_ready()
+            took = time.perf_counter() - started
             yield Figure(
-                "Launch of `serve` to ready, imports included", f"{time.perf_counter() - started:.2f} s"
+                "Launch of `serve` to ready, imports included", f"{took:.2f} s", "1.1 s", met=took <= 1.1
             )
             yield read_rate("ReadResources", server, [f"peer-{number}" for number in range(PEERS)], folder)
             yield from notification_delay(cluster.api, server)

@@ -42,8 +42,8 @@ def run(folder: Path) -> Iterator[Figure]:
             whole = _reads(alone)["bw_bytes"]
         note(f"{disk} reads {whole >> 20} MiB a second")
         blocks = [{"name": f"/dev/{disk}", "type": "device", "ioCfg": {"readBPS": int(whole * SHARE)}}]
-        limited = {"cpuQOS": {"enable": True}, "blkioQOS": {"enable": True, "blocks": blocks}}
-        p99s, shares = defaultdict(list), []
+        limited = {"blkioQOS": {"enable": True, "blocks": blocks}}
+        p50s, p99s, shares = defaultdict(list), defaultdict(list), []
         with agent_on(cluster, tree, folder):
             for _, case in product(range(ROUNDS), CASES):
                 put_node_slo(
@@ -57,8 +57,10 @@ def run(folder: Path) -> Iterator[Figure]:
                         hog = stack.enter_context(_fio(tree, borrower, folder, _BORROWER, ROUND_SECONDS + 1))
                     reads = _reads(_fio(tree, owner, folder, _OWNER, ROUND_SECONDS))
                     p99s[case].append(reads["clat_ns"]["percentile"]["99.000000"] / 1e6)
+                    p50s[case].append(reads["clat_ns"]["percentile"]["50.000000"] / 1e6)
                     if case == CASES[2]:
                         shares.append(_reads(hog)["bw_bytes"] / whole)
+    yield Figure("Owner's median read", ", ".join(f"{median(p50s[case]):.3f}" for case in CASES) + " ms")
     quiet, unprotected, protected = (median(p99s[case]) for case in CASES)
     times = f"{quiet:.2f}, {unprotected:.2f}, {protected:.2f} ms: {protected / quiet:.2f}x"
     yield Figure("Owner's read p99: alone, unprotected, limited", times, "1.5x", met=protected <= 1.5 * quiet)

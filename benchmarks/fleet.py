@@ -171,6 +171,12 @@ async def _measure(cluster: Cluster, server: Server, tokens: Sequence[str]) -> l
             "one each, paced",
             met=paced,
         ),
-        Figure(f"A change reaching all {SUBSCRIBERS:,} subscribers", told, "1 s", met=max(delays) <= 1),
-        Figure("The server meanwhile", f"{share:.0%} of a core, {server.memory_mib():.0f} MiB"),
+        Figure(f"A change reaching all {SUBSCRIBERS:,} subscribers", told, "0.4 s", met=max(delays) <= 0.4),
+        Figure("The server's CPU meanwhile", f"{share:.0%} of a core", "40%", met=share <= 0.4),
+        Figure(
+            "The server's peak memory",
+            f"{server.memory_mib():.0f} MiB",
+            "300 MiB",
+            met=server.memory_mib() <= 300,
+        ),
     ]

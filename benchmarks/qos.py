@@ -150,11 +150,11 @@ def _cost(cluster: Cluster, tree: KubeletTree, folder: Path) -> Iterator[Figure]
         )
         tree.run(create_pod(cluster, running_pod(f"p{number}", resources)))
     put_node_slo(cluster.api, "a", everything_on())
-    with agent_on(cluster, tree, folder) as agent:
+    with agent_on(cluster, tree, folder, "--owner-stall-limit=20") as agent:
         time.sleep(10)
         before = agent.cpu_seconds()
         time.sleep(QUIET_SECONDS)
         share, peak = (agent.cpu_seconds() - before) / QUIET_SECONDS, agent.memory_mib()
         changed = f"{share:.2%} of a core, holding {agent.metric('agent_changed_files'):.0f} files"
-    yield Figure(f"Agent's CPU at {PODS} pods, with everything on", changed, "3%", met=share <= 0.03)
+    yield Figure(f"Agent's CPU at {PODS} pods, with everything on", changed, "2%", met=share <= 0.02)
     yield Figure("Agent's peak memory, with everything on", f"{peak:.0f} MiB", "100 MiB", met=peak <= 100)

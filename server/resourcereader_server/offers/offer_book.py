@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import is_
 from typing import NamedTuple
@@ -107,7 +107,7 @@ class OfferBook:
         while turn := stale[:at_once]:
             del stale[:at_once]
             began = time.thread_time()
-            await asyncio.gather(*map(self._refresh, turn))
+            await self._refresh_all(turn)
             is_slow = time.thread_time() - began > _LONG_TURN_SECONDS * len(turn)
             at_once = 1 if is_slow and turn[0].cacheable else _PEERS_AT_ONCE
             if at_once == 1:
@@ -116,6 +116,15 @@ class OfferBook:
         for entry in changed:
             entry.unannounced = False
         return changed
+
+    async def _refresh_all(self, entries: Sequence[Entry]) -> None:
+        if not all(each.cacheable for each in entries):
+            await asyncio.gather(*map(self._refresh, entries))
+            return
+        # These wait for no upstream, and a task for each would cost more than its read.
+        for each in entries:
+            await self._refresh(each)
+        await asyncio.sleep(0)
 
     def _entries(self) -> list[Entry]:
         return [self.anonymous, *self._peers.values()]
@@ -167,4 +176,4 @@ class OfferBook:
 
 
 def _same(old: Offer | ResourceReaderError | None, new: Offer | ResourceReaderError) -> bool:
-    return old == new if isinstance(new, Offer) else type(old) is type(new)
+    return old is new or old == new if isinstance(new, Offer) else type(old) is type(new)

@@ -29,6 +29,8 @@ _OPTIONS = (
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
     ("grpc.keepalive_permit_without_calls", 1),
+    # Its statistics cost time and memory for each of thousands of connections.
+    ("grpc.enable_channelz", 0),
 )
 # A certificate is checked only in the handshake, so one that has expired is found by forcing another.
 _TLS_OPTIONS = (("grpc.max_connection_age_ms", 3_600_000), ("grpc.max_connection_age_grace_ms", 10_000))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import grpc
@@ -158,15 +158,13 @@ class ReaderService:
         sent = None
         with self._subscription(Subscriber(cluster_id, hears_outages=True)) as subscriber:
             while await subscriber.next() is not None:
-                update = OfferUpdate()
                 try:
-                    entry = await self._book.current(cluster_id)
-                    update.offer.MergeFromString(entry.reply())
-                    update.partial = bool(entry.offer().gaps)
+                    entry = self._book.cached(cluster_id) or await self._book.current(cluster_id)
+                    update = _update_of(entry.reply(), bool(entry.offer().gaps))
                 except UnavailableError as error:
-                    update.unavailable = str(error)
+                    update = OfferUpdate(unavailable=str(error)).SerializeToString()
                 if update != sent:
-                    await context.write((sent := update).SerializeToString())
+                    await context.write(sent := update)
                     self.notifications += 1
         raise UnavailableError(_SHUTTING_DOWN)
 
@@ -263,6 +261,14 @@ class ReaderService:
             return await context.abort(grpc.StatusCode[status], printable(details), trailers)
 
         return handle
+
+
+@lru_cache(maxsize=4)
+def _update_of(reply: bytes, is_partial: bool) -> bytes:
+    """Many subscribers have the same offer."""
+    update = OfferUpdate(partial=is_partial)
+    update.offer.MergeFromString(reply)
+    return update.SerializeToString(deterministic=True)
 
 
 def _trailers(offer: Offer, context: Context) -> list[tuple[str, str | bytes]]:
