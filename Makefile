@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 
-.PHONY: demo install check quick-tests test test-cgroup-v2 e2e drill lint bench format stubs lock clean
+.PHONY: demo install check quick-tests test test-cgroup-v2 e2e lab drill lint bench format stubs lock clean
 
 demo: install
 	@$(BIN)/resourcereader demo
@@ -36,6 +36,10 @@ e2e: $(VENV)/.dev
 	$(BIN)/python -m lab.programs
 	$(BIN)/python -m lab.contained e2e $(ARGS)
 
+lab: $(VENV)/.dev
+	$(BIN)/python -m lab.programs
+	$(BIN)/python -m lab.contained --shell
+
 drill: $(VENV)/.dev
 	$(BIN)/python -m lab.programs
 	$(BIN)/python -m drill $(ARGS)
@@ -46,6 +50,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python scripts/generate_stubs.py --check
+	$(BIN)/python scripts/generate_values_schema.py --check
 
 bench: $(VENV)/.dev
 	$(INSTALL) --require-hashes -r requirements/bench.txt
@@ -57,6 +62,7 @@ format: $(VENV)/.dev
 	$(BIN)/ruff format --quiet .
 
 stubs: $(VENV)/.dev
+	$(BIN)/python scripts/generate_values_schema.py
 	$(BIN)/python scripts/generate_stubs.py
 
 lock: $(VENV)/.dev

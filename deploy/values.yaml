@@ -9,6 +9,23 @@ image:
 policy:
   share: 100
 
+# What a node does once it has the label resourcereader.io/lend=true. A change applies without a restart.
+# The comments show the defaults; docs/settings.md explains each key.
+lending: {}
+  # enabled: true
+  # resources: [cpu, memory]
+  # percentOfIdle: 60
+  # watermarks:
+  #   cpu: {high: 80, low: 30}
+  #   memory: {high: 60, low: 30}
+  # protection:
+  #   cpuPriority: false       # switch this on: it is what protects the owners' latency
+  #   cpuCeilingPercent: 0
+  #   ownerStallPercent: 20
+  #   disks: []
+  #   network: {linkMegabits: 0, leastPercent: 5, mostPercent: 40}
+  # exceptions: []             # each has a nodeSelector, and any of the keys above
+
 server:
   enabled: true
   replicas: 2
@@ -41,12 +58,11 @@ agent:
   overrideBudgets: true
   # Lend only what will probably stay idle for this long. With "", the loan follows the last few seconds.
   loanHorizon: 1h
-  # Take the loan back when borrowers make an owner wait for more than this percentage of its time. 0 is off.
-  ownerStallLimit: 20
+  ownerStallLimit: 20          # for nodes whose lending.protection has no ownerStallPercent
   # Sharing the link needs the host's network and NET_ADMIN. The agent's metrics then use this port of the node.
   networkAccess: false
   hostNetworkPort: 9478
-  # Volcano's colocation-config. If it is empty, the ConfigMap is left to you.
+  # Only if you come from Volcano: its colocation-config. If it is empty, the ConfigMap is left to you.
   config: {}
   stateDir: /var/lib/resourcereader
   # Mounted read-only, for cpu_manager_state. Make it "" if no node has a static CPU manager.
@@ -76,7 +92,7 @@ sloController:
   enabled: true
   replicas: 2
   configNamespace: ""          # of slo-controller-config: the release's, or koordinator-system for an existing one
-  # Its keys, each as YAML or as JSON text. If it is empty, the ConfigMap is left to you.
+  # Only if you come from Koordinator: its keys, each as YAML or as JSON text. If it is empty, the ConfigMap is left to you.
   config: {}
   extraArgs: []
   resources:

@@ -1,5 +1,7 @@
 """`python -m lab.contained ARG...` builds the images, then runs pytest where a kubelet can do no harm.
 
+With `--shell` it runs `lab.playground` there instead.
+
 A kubelet sets host-wide sysctls and makes /kubepods. So it gets namespaces of its own, cgroups below this
 process's as its roots, and a /proc/sys that is read-only outside its own network settings.
 """
@@ -86,7 +88,9 @@ def main() -> None:
     if missing := [package for program, package in _PACKAGES.items() if not shutil.which(program)]:
         sys.exit(f"Install these Debian packages first: {' '.join(missing)}")
     build_images()
-    build_disk()
+    is_shell = sys.argv[1:] == ["--shell"]
+    if not is_shell:
+        build_disk()
     hierarchies, name = _hierarchies(), f"resourcereader-{secrets.token_hex(4)}"
     roots = [Path(f"{_MOUNT}/{mount}{own}") / name for mount, (_, own) in hierarchies.items()]
     with ExitStack() as cleanup:
@@ -98,9 +102,14 @@ def main() -> None:
         join = "".join(f"echo $$ > {root}/cgroup.procs; " for root in roots) + 'exec "$@"'
         namespaces = [f"--{kind}" for kind in ("net", "mount", "pid", "cgroup", "ipc", "uts")]
         unshare = ["unshare", *namespaces, "--fork", "--kill-child", "--mount-proc", "--propagation=private"]
-        inner = ["sh", "-ec", _script(hierarchies), "sh", sys.executable, "-m", "pytest", *sys.argv[1:]]
+        inner = ["sh", "-ec", _script(hierarchies), "sh", sys.executable, "-m"]
+        inner += ["lab.playground"] if is_shell else ["pytest", *sys.argv[1:]]
         command = ["sh", "-ec", join, "sh", *unshare, *inner]
-        sys.exit(subprocess.run(command, env=os.environ | {INSIDE: "1"}, timeout=_SECONDS).returncode)
+        sys.exit(
+            subprocess.run(
+                command, env=os.environ | {INSIDE: "1"}, timeout=None if is_shell else _SECONDS
+            ).returncode
+        )
 
 
 if __name__ == "__main__":

@@ -64,6 +64,7 @@ spec:
             - agent
             - --host-root=/host
             - --state-dir=/state
+            - --lending-config-map=resourcereader-lending
             {{- with $agent.kubeletDir }}
             - {{ print "--kubelet-dir=" . | quote }}
             {{- end }}
@@ -125,6 +126,24 @@ spec:
         - name: hidden-{{ $index }}
           hostPath: {path: {{ printf "%s/%s" $agent.kubeletDir $name | quote }}, type: DirectoryOrCreate}
         {{- end }}
+{{- $lending := .Values.lending | default dict }}
+{{- range prepend ($lending.exceptions | default list) $lending }}
+{{- if and (dig "protection" "network" "linkMegabits" 0 .) (not $agent.networkAccess) }}
+{{- fail "lending's protection.network needs the host's network and NET_ADMIN; set agent.networkAccess=true" }}
+{{- end }}
+{{- range $resource, $marks := .watermarks }}
+{{- $merged := merge (deepCopy $marks) (dig "watermarks" $resource dict $lending) }}
+{{- if and $merged.high $merged.low (gt (int $merged.low) (int $merged.high)) }}
+{{- fail (printf "lending's watermarks.%s: low is %v, which is over high, %v" $resource $merged.low $merged.high) }}
+{{- end }}
+{{- end }}
+{{- end }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "resourcereader.metadata" (list . "resourcereader-lending") | nindent 2 }}
+data:
+  lending.yaml: | {{- toPrettyJson $lending | nindent 4 }}
 {{- with $agent.config }}
 ---
 apiVersion: v1
@@ -154,5 +173,5 @@ data:
 {{- end }}
 
 {{- define "resourcereader.agentConfigRules" }}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [volcano-agent-configuration], verbs: [list, watch]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [resourcereader-lending, volcano-agent-configuration], verbs: [list, watch]}
 {{- end }}

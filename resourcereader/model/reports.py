@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
 
-OPT_IN_LABEL = "volcano.sh/oversubscription"
+OPT_IN_LABEL, VOLCANOS_OPT_IN_LABEL = "resourcereader.io/lend", "volcano.sh/oversubscription"
 TRUE = ("1", "t", "T", "true", "True", "TRUE")
 """As Go reads a label."""
 AGENT_LABEL = "resourcereader.io/agent"
@@ -22,8 +22,13 @@ SILENT = "Silent"
 """Nothing is heard from the agent. One that is stopped says so in its last report."""
 
 
+def has_opted_in(node_labels: Mapping[str, str]) -> bool:
+    """Where a node has both labels, ours decides."""
+    return node_labels.get(OPT_IN_LABEL, node_labels.get(VOLCANOS_OPT_IN_LABEL)) in TRUE
+
+
 def expects_agent(node_labels: Mapping[str, str]) -> bool:
-    return node_labels.get(AGENT_LABEL) == "true" or node_labels.get(OPT_IN_LABEL) in TRUE
+    return node_labels.get(AGENT_LABEL) == "true" or has_opted_in(node_labels)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,7 +10,7 @@ import yaml
 
 from lab.helm import CHART, Helm
 from resourcereader.cli.main import resourcereader
-from tests.support.helpers import run_cli
+from resourcereader_agent.config.lending import LENDING_KEY, terms_for
 
 MUTUAL_TLS = {"secretName": "tls", "requireClientCertificates": True}
 EVERYTHING = {
@@ -61,6 +61,16 @@ def test_every_part_can_be_switched_off(helm):
         ({"agent": {"enable": False}}, "enable"),
         ({"server": {"replicas": 0}}, "replicas"),
         ({"policy": {"shares": 80}}, "shares"),
+        ({"policy": {"pools": [{"nodeSelector": {"matchLabel": {}}}]}}, "matchLabel"),
+        ({"policy": {"peers": [{"id": "a", "resources": {"cpu": {"shares": 1}}}]}}, "shares"),
+        ({"lending": {"exceptions": [{"nodeSelector": {}, "watermarks": {"cpu": {"hi": 1}}}]}}, "'hi'"),
+        ({"lending": {"percentOfIdle": 101}}, "percentOfIdle"),
+        ({"lending": {"watermarks": {"cpu": {"low": 50, "high": 40}}}}, "over high"),
+        ({"lending": {"protection": {"network": {"linkMegabits": 1000}}}}, "agent.networkAccess"),
+        ({"agent": {"config": {"globalConfig": {"evictingConfig": {"high": 1}}}}}, "'high'"),
+        ({"sloController": {"config": {"cpu-burst-config": {"clusterStrategy": {"polcy": 1}}}}}, "polcy"),
+        ({"server": {"resources": {"request": {}}}}, "'request'"),
+        ({"server": {"tolerations": [{"operater": "Exists"}]}}, "operater"),
         ({"sliceController": {"className": "default"}}, "className"),
         ({"server": EVERYTHING["server"]}, "set tlsSecretName"),
         ({"server": {"tls": {"requireClientCertificates": True}}}, "would serve plaintext alone"),
@@ -206,12 +216,18 @@ def test_the_dashboards_queries_parse(programs, tmp_path):
     assert f"{len(rules)} rules found" in result.stdout, result.stderr
 
 
-def test_the_values_in_the_install_page_give_a_valid_policy_and_node_slo(helm, tmp_path):
-    (example,) = re.findall(r"```yaml\n(.*?)```", (CHART.parent / "docs/install.md").read_text(), re.DOTALL)
+def test_the_values_in_the_settings_page_reach_the_agent_as_written(helm):
+    (example,) = re.findall(r"```yaml\n(.*?)```", (CHART.parent / "docs/settings.md").read_text(), re.DOTALL)
     objects = helm.rendered(yaml.safe_load(example))
-    (policy,) = (
-        each["data"]["policy.yaml"] for each in objects if each["metadata"]["name"] == "resourcereader-policy"
-    )
-    assert "valid" in run_cli("check", "-", input=policy).stdout
-    rendered = run_cli("slo-render", "-", input=yaml.safe_dump_all(objects))
-    assert (rendered.stderr, "cfsQuota" in rendered.stdout) == ("", True)
+    (text,) = (each["data"][LENDING_KEY] for each in objects if LENDING_KEY in each.get("data", ()))
+    assert terms_for(text, {"pool": "batch"}).watermarks.memory.high == 75
+    assert terms_for(text, {"pool": "databases"}).protection.disks[0].writes_per_second == 500
+
+
+def test_network_access_adds_the_hosts_network_one_capability_and_a_port_of_its_own(helm):
+    spec = pod_specs(helm.rendered({"agent": {"networkAccess": True}}))["agent"]
+    container = spec["containers"][0]
+    assert (spec["hostNetwork"], spec["dnsPolicy"]) == (True, "ClusterFirstWithHostNet")
+    assert container["securityContext"]["capabilities"] == {"drop": ["ALL"], "add": ["NET_ADMIN"]}
+    assert container["ports"] == [{"name": "http", "containerPort": 9478}]
+    assert {"--http-listen=:9478", "--owner-stall-limit=20"} <= set(container["args"])

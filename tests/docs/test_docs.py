@@ -52,7 +52,7 @@ def test_every_public_name_exists_and_is_documented(module):
 
 
 def test_the_agents_example_configuration_is_valid():
-    (example,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/agent.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/coming-from.md").read_text(), re.DOTALL)
     assert (
         sections_for(example, {"pool": "batch"}, pytest.fail)["evictingConfig"]["evictingMemoryHighWatermark"]
         == 75

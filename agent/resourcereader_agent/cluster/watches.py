@@ -20,9 +20,11 @@ _OUT_OF_TOUCH_SECONDS = 30
 
 
 class Watches:
-    """The agent's four informers. It goes on without the NodeSLO's if that kind is missing or forbidden."""
+    """The agent's informers. It goes on without the NodeSLO's if that kind is missing or forbidden."""
 
-    def __init__(self, api: ApiClient, view: NodeView, node_name: str, namespace: str) -> None:
+    def __init__(
+        self, api: ApiClient, view: NodeView, node_name: str, namespace: str, lending_map: str | None = None
+    ) -> None:
         self._view = view
         self._node_name = node_name
         named, unfinished = f"metadata.name={node_name}", "status.phase!=Succeeded,status.phase!=Failed"
@@ -41,6 +43,13 @@ class Watches:
                 **shared,
             ),
         ]
+        if lending_map:
+            kind = config_map_kind(namespace, lending_map)
+            self._required.append(
+                Informer(
+                    api, kind, name="lending values", on_change=view.sources.apply_lending_maps, **shared
+                )
+            )
         self._slo = OptionalInformer(
             api,
             replace(NODE_SLOS, field_selector=named),

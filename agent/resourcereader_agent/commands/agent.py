@@ -54,6 +54,9 @@ def _percent(written: object) -> float:
     help="Of the ConfigMap.  [default: the pod's]",
 )
 @click.option(
+    "--lending-config-map", type=OBJECT_NAME, help="The ConfigMap that has the chart's `lending` values."
+)
+@click.option(
     "--server",
     "servers",
     type=ADDRESS,
@@ -115,7 +118,7 @@ def agent(
 ) -> None:
     """Lend this node's idle capacity, protect its owners' pods, and take the loan back under pressure.
 
-    Does nothing until the node opts in, by one of Volcano's labels or through its NodeSLO.
+    Does nothing until the node opts in, by the label resourcereader.io/lend=true or through its NodeSLO.
     """
     if options.dry_run and options.flags.stand_down:
         raise click.UsageError("for a dry run of standing down, use agent-restore --dry-run")
@@ -130,7 +133,8 @@ def agent(
             options.flags.check_features(made.queues.offered)
         except InputError as error:
             raise click.UsageError(f"--supported-features: {error}") from None
-        watches = Watches(api, made.view, name, namespace or await api.namespace())
+        home, lending_map = namespace or await api.namespace(), options.flags.lending_config_map
+        watches = Watches(api, made.view, name, home, lending_map)
         await manager.serve_status(
             made.why_not_ready, partial(agent_metrics, made), lambda: watches.informers
         )

@@ -36,12 +36,8 @@ def qos_options(command: Command) -> Command:
     @wraps(command)
     def with_options(**values: Any) -> Any:
         plugins: QosPlugins = click.get_current_context().obj
-        own = {field.name: values.pop(field.name) for field in fields(QosOptions) if field.name in values}
-        flags = (flag.name or "" for each in plugins.extensions.values() for flag in each.flags)
-        added = {name: values.pop(name) for name in flags if name in values}
-        return command(
-            **values, qos=QosOptions(**_checked(own, plugins), plugin_flags=added), qos_plugins=plugins
-        )
+        options = options_among(values, plugins)
+        return command(**values, qos=options, qos_plugins=plugins)
 
     defaults = QosOptions()
     times = (
@@ -64,6 +60,14 @@ def qos_options(command: Command) -> Command:
         click.option("--feature-gates", **switches, help="Koordinator's, such as BEMemoryEvict=false."),
         click.option("--qos-extension-plugins", **switches, help="Extensions to switch on or off."),
     )(with_options)
+
+
+def options_among(values: dict[str, Any], plugins: QosPlugins) -> QosOptions:
+    """It takes them out of `values`."""
+    own = {field.name: values.pop(field.name) for field in fields(QosOptions) if field.name in values}
+    flags = (flag.name or "" for each in plugins.extensions.values() for flag in each.flags)
+    added = {name: values.pop(name) for name in flags if name in values}
+    return QosOptions(**_checked(own, plugins), plugin_flags=added)
 
 
 class ExtensibleCommand(click.Command):
@@ -94,7 +98,7 @@ def _checked(own: dict[str, Any], plugins: QosPlugins) -> dict[str, Any]:
             raise click.UsageError(f"--{name.replace('_', '-')} must be 0, or at least {_SHORTEST_SECONDS}")
     for name, names in (("feature_gates", GATES), ("qos_extension_plugins", plugins.extensions)):
         try:
-            own[name] = dict(map(_switch(names), filter(None, ",".join(own[name]).split(","))))
+            own[name] = dict(map(_switch(names), filter(None, ",".join(own.get(name, ())).split(","))))
         except InputError as error:
             raise click.UsageError(f"--{name.replace('_', '-')}: {error}") from None
     return own

@@ -79,6 +79,7 @@ class Flags:
     """A percentage of an owner's time. 0 is off."""
     network_devices: tuple[str, ...] = ()
     """Those to shape. With none, those of the default routes."""
+    lending_config_map: str | None = None
     supported_features: str = "*"
     override_budgets: bool = True
     stand_down: bool = False

@@ -14,6 +14,7 @@ from resourcereader.kube.objects.config_maps import ConfigMap
 from resourcereader.model.changes import Change
 from resourcereader.model.errors import InputError
 from resourcereader_agent.config.flags import Flags
+from resourcereader_agent.config.lending import LENDING_KEY, Terms, terms_for
 from resourcereader_agent.config.node_slo import slo_of
 from resourcereader_agent.config.settings import Settings, settings_of
 from resourcereader_agent.config.volcano import DEFAULTS, Sections, sections_for
@@ -36,6 +37,8 @@ class LastGoodSources:
         self._on_change = on_change
         self._warn, self._complain = LogOnce(log), LogOnce(log, logging.ERROR)
         self._config_map: ConfigMap | None = None
+        self._lending_map: ConfigMap | None = None
+        self._valid_lending: str | None = None
         self._valid_text: str | None = None
         self._sections: Sections | None = None
         self._slo = AGENT_DEFAULTS
@@ -44,6 +47,10 @@ class LastGoodSources:
 
     def apply_config_maps(self, changes: Sequence[Change[ConfigMap]]) -> None:
         self._config_map = changes[-1][1]
+        self._on_change()
+
+    def apply_lending_maps(self, changes: Sequence[Change[ConfigMap]]) -> None:
+        self._lending_map = changes[-1][1]
         self._on_change()
 
     def apply_node_slos(self, changes: Sequence[Change[NodeSlo]]) -> None:
@@ -76,15 +83,39 @@ class LastGoodSources:
         warnings = list(self._slo_warnings)
         self._read_sections(node, warnings.append)
         # With the last valid sections, so that a node can opt out while the ConfigMap is broken.
-        settings = settings_of(node, self._sections or DEFAULTS, self._slo, self._flags, warnings.append)
+        terms = self._read_terms(node)
+        settings = settings_of(
+            node, self._sections or DEFAULTS, self._slo, self._flags, warnings.append, terms
+        )
         self._warn.only(warnings)
         # A start on the defaults would undo what an earlier run applied, or evict by the wrong thresholds.
         slo_refused = not self.errors.keys().isdisjoint(SPEC_TYPES)
         return (
             None
-            if (self._sections is None and settings.colocation) or (slo_refused and is_first)
+            if (self._sections is None and settings.colocation)
+            or (terms is None and settings.opted_in)
+            or (slo_refused and is_first)
             else settings
         )
+
+    def _read_terms(self, node: AgentNode) -> Terms | None:
+        """A ConfigMap that is deleted stays in force, since the chart always has one."""
+        text, message = self._lending_map.data.get(LENDING_KEY) if self._lending_map else None, None
+        try:
+            if text is not None:
+                terms_for(text, node.labels)
+                self._valid_lending = text
+            elif self._flags.lending_config_map:
+                raise InputError("is missing")
+        except InputError as error:
+            message = f"ConfigMap {self._flags.lending_config_map}: {LENDING_KEY}: {error}"
+        terms = None if message else Terms()
+        with suppress(InputError):
+            terms = terms if self._valid_lending is None else terms_for(self._valid_lending, node.labels)
+        self._note_error(
+            LENDING_KEY, message, "The last valid one stays." if terms else "The agent is passive."
+        )
+        return terms
 
     def _read_sections(self, node: AgentNode, warn: Callable[[str], None]) -> None:
         try:

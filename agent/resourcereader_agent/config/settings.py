@@ -1,4 +1,4 @@
-"""The one `Settings`, made from the ConfigMap, the NodeSLO, the node's own marks and the flags."""
+"""The one `Settings`, made from the ConfigMaps, the NodeSLO, the node's own marks and the flags."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ from resourcereader.apis.nodeslo.defaults import Spec
 from resourcereader.apis.nodeslo.spec import SloSpec
 from resourcereader.documents.typed.reader import GO_JSON, read
 from resourcereader.model.errors import Warn
-from resourcereader.model.reports import OPT_IN_LABEL, TRUE
+from resourcereader.model.reports import OPT_IN_LABEL, TRUE, has_opted_in
 from resourcereader.model.resources import CPU, MEMORY
 from resourcereader.model.text import quoted
 from resourcereader_agent.config.eviction_rules import Evictions, evictions_of
 from resourcereader_agent.config.flags import Flags
+from resourcereader_agent.config.lending import Terms
 from resourcereader_agent.config.node_annotations import (
     annotated_watermarks,
     normalization_ratio,
@@ -19,6 +20,7 @@ from resourcereader_agent.config.node_annotations import (
     reserved_millicores,
 )
 from resourcereader_agent.config.qos_settings import QosSettings, qos_settings_of
+from resourcereader_agent.config.translation import flags_under, sections_under, slo_under
 from resourcereader_agent.config.volcano import Sections
 from resourcereader_agent.config.volcano_sections import Volcano
 from resourcereader_agent.model.cpu_lists import Cpus
@@ -34,7 +36,7 @@ class Settings:
     """All that the agent is to do, with no trace of who asked. Plugins know it as `AgentConfig`."""
 
     opted_in: bool
-    """The node has Volcano's over-subscription label."""
+    """The node has our label, or Volcano's for over-subscription."""
     colocation: bool
     """It has that label or the colocation one."""
     lending: bool
@@ -71,10 +73,17 @@ class Settings:
         return min(whole * percent // 100 for percent, whole in self.eviction_thresholds(node, resource))
 
 
-def settings_of(node: AgentNode, sections: Sections, slo: Spec, flags: Flags, warn: Warn) -> Settings:
-    """`sections` and `slo` have been checked."""
+def settings_of(
+    node: AgentNode, sections: Sections, slo: Spec, flags: Flags, warn: Warn, terms: Terms | None = None
+) -> Settings:
+    """The sources have been checked. Our own `terms` beat the others, on a node that has opted in."""
+    if (opted_in := has_opted_in(node.labels)) and terms:
+        sections, slo, flags = (
+            sections_under(terms, sections),
+            slo_under(terms, slo),
+            flags_under(terms, flags),
+        )
     volcano, spec = read(Volcano, sections), read(SloSpec, slo, GO_JSON)
-    opted_in = node.labels.get(OPT_IN_LABEL) in TRUE
     colocation = opted_in or node.labels.get("volcano.sh/colocation") in TRUE
     if volcano.node_label_config.node_over_subscription_enable and not opted_in:
         warn(f"nodeLabelConfig has no effect; a node opts in by the label {OPT_IN_LABEL}=true")

@@ -89,6 +89,10 @@ class Executor:
         self._open(create=False)
         return target in self._holds[strategy]
 
+    def holds_any(self, strategy: str, file: str) -> bool:
+        self._open(create=False)
+        return any(held == file for held, _ in self._holds[strategy])
+
     def original(self, target: Target) -> str | None:
         self._open(create=False)
         current = self.files.read(target)
@@ -119,7 +123,7 @@ class Executor:
         self._open(create=False)
         holds, now = self._holds[strategy], self._clock()
         wanted, due, is_wary = set(), [], now < self._wary_until
-        for update in self._with_inner_copies(updates):
+        for update in self._with_inner_copies(updates) if self._inner_cgroups else updates:
             wanted.add(key := update[1:3])
             hold = holds.get(key)
             stale = not hold or hold.value != update.value or now >= hold.check_at

@@ -33,6 +33,9 @@ class Writer:
     def holds(self, file: str, folder: str) -> bool:
         return self._executor.holds(self._strategy, Target(file, folder))
 
+    def holds_any(self, file: str) -> bool:
+        return self._executor.holds_any(self._strategy, file)
+
     def disown(self, file: str, folder: str) -> None:
         """For when somebody else is known to have written the very value that the agent did."""
         self._executor.disown(self._strategy, Target(file, folder))

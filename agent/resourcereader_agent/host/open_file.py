@@ -11,15 +11,23 @@ _SHORT_BYTES = 3 << 10
 
 def read_if_present(path: str) -> str | None:
     """Stripped. None if there is no such file, or its cgroup has just been removed."""
-    file = OpenFile(path)
     try:
-        return file.read().decode(errors="replace").strip()
+        descriptor = os.open(path, os.O_RDONLY | os.O_CLOEXEC)
+        try:
+            return _content(descriptor).decode(errors="replace").strip()
+        finally:
+            os.close(descriptor)
     except OSError as error:
         if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ENODEV):
             raise
         return None
-    finally:
-        file.close()
+
+
+def _content(descriptor: int) -> bytes:
+    content = chunk = os.pread(descriptor, _CHUNK_BYTES, 0)
+    while len(chunk) >= _SHORT_BYTES:
+        content += (chunk := os.pread(descriptor, _CHUNK_BYTES, len(content)))
+    return content
 
 
 class OpenFile:
@@ -43,10 +51,7 @@ class OpenFile:
                 self._descriptor = os.open(self.path, os.O_RDONLY | os.O_CLOEXEC)
                 # Only where there is storage, as under a plain --host-root, can a file be renamed over.
                 self._replaceable = os.fstatvfs(self._descriptor).f_blocks > 0
-            content = chunk = os.pread(self._descriptor, _CHUNK_BYTES, 0)
-            while len(chunk) >= _SHORT_BYTES:
-                content += (chunk := os.pread(self._descriptor, _CHUNK_BYTES, len(content)))
-            return content
+            return _content(self._descriptor)
         except OSError:
             self.close()
             raise

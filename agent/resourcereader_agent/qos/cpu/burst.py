@@ -6,7 +6,7 @@ from resourcereader.apis.nodeslo.spec import BurstPolicy
 from resourcereader.documents.typed.records import overlaid
 from resourcereader.model.reports import TRUE
 from resourcereader.model.resources import CPU
-from resourcereader_agent.executor.table import BURST
+from resourcereader_agent.executor.table import BURST, QUOTA
 from resourcereader_agent.executor.updates import Owner, Update
 from resourcereader_agent.host.places import PodCgroups
 from resourcereader_agent.model.objects import AgentPod
@@ -33,7 +33,7 @@ class CpuBurst(BuiltIn):
     async def run(self) -> None:
         pods = self._context.pods.values()
         self._policies = {pod.uid: policy for pod in pods if (policy := self._policy_of(pod))}
-        for pod, cgroups in self._placed_pods():
+        for pod, cgroups in self._placed_pods() if self._writer.holds_any(QUOTA) else ():
             self._scaling.heed_resize(pod, cgroups)
         scaling = [
             (pod, cgroups, policy)
