@@ -34,7 +34,7 @@ test-cgroup-v2: $(VENV)/.dev
 
 e2e: $(VENV)/.dev
 	$(BIN)/python -m lab.programs
-	$(BIN)/python -m lab.contained e2e $(ARGS)
+	$(BIN)/python -m lab.contained $(ARGS)
 
 lab: $(VENV)/.dev
 	$(BIN)/python -m lab.programs

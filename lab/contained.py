@@ -1,4 +1,4 @@
-"""`python -m lab.contained ARG...` builds the images, then runs pytest where a kubelet can do no harm.
+"""`python -m lab.contained ARG...` builds the images, then runs `e2e/` where a kubelet can do no harm.
 
 With `--shell` it runs `lab.playground` there instead.
 
@@ -38,6 +38,8 @@ _PACKAGES = {
 }
 _MOUNT = Path("/sys/fs/cgroup")
 _SECONDS = 3600
+_NO_TESTS = 5
+"""pytest's exit status when it selects none."""
 # The kubelet gives up unless it finds these values, or can write them.
 _EXPECTED_SYSCTLS = {
     "vm/overcommit_memory": 1,
@@ -89,8 +91,16 @@ def main() -> None:
         sys.exit(f"Install these Debian packages first: {' '.join(missing)}")
     build_images()
     is_shell = sys.argv[1:] == ["--shell"]
-    if not is_shell:
-        build_disk()
+    if is_shell:
+        sys.exit(_run_contained(["lab.playground"], seconds=None))
+    build_disk()
+    # A kubelet leaves much behind, so each file of tests gets namespaces of its own.
+    files = sorted(Path("e2e").glob("test_*.py"))
+    statuses = [_run_contained(["pytest", str(each), *sys.argv[1:]], seconds=_SECONDS) for each in files]
+    sys.exit(max((each for each in statuses if each != _NO_TESTS), key=abs, default=_NO_TESTS))
+
+
+def _run_contained(module: list[str], *, seconds: float | None) -> int:
     hierarchies, name = _hierarchies(), f"resourcereader-{secrets.token_hex(4)}"
     roots = [Path(f"{_MOUNT}/{mount}{own}") / name for mount, (_, own) in hierarchies.items()]
     with ExitStack() as cleanup:
@@ -102,14 +112,9 @@ def main() -> None:
         join = "".join(f"echo $$ > {root}/cgroup.procs; " for root in roots) + 'exec "$@"'
         namespaces = [f"--{kind}" for kind in ("net", "mount", "pid", "cgroup", "ipc", "uts")]
         unshare = ["unshare", *namespaces, "--fork", "--kill-child", "--mount-proc", "--propagation=private"]
-        inner = ["sh", "-ec", _script(hierarchies), "sh", sys.executable, "-m"]
-        inner += ["lab.playground"] if is_shell else ["pytest", *sys.argv[1:]]
+        inner = ["sh", "-ec", _script(hierarchies), "sh", sys.executable, "-m", *module]
         command = ["sh", "-ec", join, "sh", *unshare, *inner]
-        sys.exit(
-            subprocess.run(
-                command, env=os.environ | {INSIDE: "1"}, timeout=None if is_shell else _SECONDS
-            ).returncode
-        )
+        return subprocess.run(command, env=os.environ | {INSIDE: "1"}, timeout=seconds).returncode
 
 
 if __name__ == "__main__":

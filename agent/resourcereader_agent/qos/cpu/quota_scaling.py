@@ -43,8 +43,7 @@ class QuotaScaling:
                 if container.limits.get(CPU) and (folder := cgroups.containers.get(container.name)):
                     history = self._histories[folder] = before.get(folder) or _History()
                     allowed = self._allowed(pod, container, policy, history)
-                    throttled = self._may_be_throttled(pod, history) and self._was_throttled(folder, history)
-                    step = step_for(state, allowed=allowed, throttled=throttled)
+                    step = step_for(state, allowed=allowed, throttled=self._was_throttled(folder, history))
                     base, quota = self._next_quota(folder, step, policy.cfs_quota_burst_percent)
                     if quota > base:
                         raised_by += quota - base
@@ -74,11 +73,6 @@ class QuotaScaling:
             return 0, 0
         base, current = self._writer.original_quota(folder), self._context.files.quota(folder)
         return (base, scaled(current, step, base=base, percent=percent)) if base and current else (0, 0)
-
-    def _may_be_throttled(self, pod: AgentPod, history: _History) -> bool:
-        """Not if it used no CPU, which spares reading the counters of idle pods."""
-        usage = self._context.usage.latest(pod.uid)
-        return history.throttled_periods is None or usage is None or usage.millicores > 0
 
     def _was_throttled(self, folder: str, history: _History) -> bool:
         before, now = history.throttled_periods, self._context.throttled_periods(folder)
