@@ -41,6 +41,20 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if {"browser", "programs", "tree"}.isdisjoint(item.fixturenames)]
 
 
+@pytest.fixture(autouse=True)
+def no_uplink(monkeypatch):
+    """An agent that runs inside a test is on this machine's own network, which it must never shape."""
+    monkeypatch.setattr("resourcereader_agent.qos.io.network_shares.default_devices", tuple)
+
+
+@pytest.fixture
+def own_cluster(programs, tmp_path):
+    """For a test that leaves behind, or minds, what `cluster` does not clear away."""
+    (folder := tmp_path / "cluster").mkdir()
+    with Cluster(folder) as made:
+        yield made
+
+
 @pytest.fixture(scope="session")
 def programs():
     try:

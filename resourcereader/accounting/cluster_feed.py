@@ -28,6 +28,8 @@ from resourcereader.model.records import NodeRecord
 
 log = logging.getLogger(__name__)
 
+_LOOK_SECONDS = 0.02
+
 
 class ClusterFeed:
     """Watches nodes and pods. Offers are unknown until all is listed, and after too long an outage."""
@@ -126,6 +128,9 @@ class ClusterFeed:
             await self.around.counting.settled()
             # A script that runs a command every minute has been told often enough.
             if self.around.lack and (not list_only or sys.stderr.isatty()):
+                # If the process is about to end, its one message should be the reason.
+                while not list_only and any(each.may_be_refused for each in self.informers[:2]):  # noqa: ASYNC110
+                    await asyncio.sleep(_LOOK_SECONDS)
                 log.warning("%s", self.around.lack)
         await self.waiting.settled()
         self._has_counted = True

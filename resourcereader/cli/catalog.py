@@ -29,7 +29,7 @@ GROUPS: Mapping[str, Mapping[str, Listing]] = {
         "explain": Listing("Show why an offer is what it is.", "--installed --cluster-id rome"),
         "fit": Listing("Count the replicas of a pod that would run.", "deployment.yaml --installed"),
     },
-    "Change what is lent": {
+    "Check and change what is lent": {
         "check": Listing("Check a policy file.", "values.yaml"),
         "diff": Listing("Show what a new policy would change.", "old-values.yaml new-values.yaml"),
         "slo-render": Listing("Check a NodeSLO ConfigMap.", "slo-config.yaml --label pool=batch"),

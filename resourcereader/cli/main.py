@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _ENTRY_POINTS = "resourcereader.commands"
 _EXIT_INTERRUPTED = 130
+_CHOICE_BREAK = "\n\t"
 
 
 class _LazyGroup(click.Group):
@@ -103,7 +104,10 @@ def main() -> None:
         sys.exit(error.exit_code)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "resourcereader"
-        _fail(f"{error.format_message().rstrip('.')} (see `{command} --help`)", error.exit_code)
+        _fail(
+            f"{error.format_message().replace(_CHOICE_BREAK, ' ').rstrip('.')} (see `{command} --help`)",
+            error.exit_code,
+        )
     except ResourceReaderError as error:
         _fail(str(error), 1)
     except OSError as error:

@@ -10,7 +10,7 @@ from resourcereader.kube.objects.config_maps import texts_in
 from resourcereader.model.errors import InputError
 
 _KEY_NAMES = ("policy.yaml", "policy.yml", "policy.json")
-_CHART_KEYS = {"agent", "image", "server", "sliceController", "sloController", "webhook"}
+_CHART_KEYS = {"agent", "image", "lending", "server", "sliceController", "sloController", "webhook"}
 
 
 def unwrapped(documents: list[Any]) -> tuple[Sequence[str], list[object]]:

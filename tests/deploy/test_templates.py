@@ -221,7 +221,7 @@ def test_the_values_in_the_settings_page_reach_the_agent_as_written(helm):
     objects = helm.rendered(yaml.safe_load(example))
     (text,) = (each["data"][LENDING_KEY] for each in objects if LENDING_KEY in each.get("data", ()))
     assert terms_for(text, {"pool": "batch"}).watermarks.memory.high == 75
-    assert terms_for(text, {"pool": "databases"}).protection.disks[0].writes_per_second == 500
+    assert terms_for(text, {"kubernetes.io/hostname": "db-1"}).protection.disks[0].writes_per_second == 500
 
 
 def test_network_access_adds_the_hosts_network_one_capability_and_a_port_of_its_own(helm):

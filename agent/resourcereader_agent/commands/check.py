@@ -17,12 +17,13 @@ from resourcereader_agent.executor.table import Target
 from resourcereader_agent.host.cgroups import Cgroups
 from resourcereader_agent.host.kubelet import read_cpu_manager
 from resourcereader_agent.host.layout import Host
-from resourcereader_agent.host.network import why_not_permitted
+from resourcereader_agent.host.network import Way, default_devices, why_not_permitted
 from resourcereader_agent.host.procfs import Procfs
 from resourcereader_agent.host.reach import CHECK_THE_ROOTS, why_out_of_reach
 from resourcereader_agent.host.resctrl import NoResctrlError, read_hardware
 from resourcereader_agent.host.stall_files import why_no_stalls
 from resourcereader_agent.host.topology import read_topology
+from resourcereader_agent.model.traffic import EGRESS, INGRESS
 from resourcereader_clients.commands.options import output_option
 from resourcereader_clients.commands.views.output import new_table, print_data, print_rich
 
@@ -97,13 +98,24 @@ def _findings(host: Host, files: KernelFiles) -> Iterator[Finding]:
     yield Finding("scheduler features", _why_unwritable(files, [Target(table.SCHED_FEATURE, "")], "debugfs"))
     yield Finding("CPU manager state", read_cpu_manager(host.kubelet_path).flaw)
     yield Finding("journal", Journal(host.state_dir, host.root).why_unusable())
-    yield Finding("network QoS", why_not_permitted())
+    yield Finding("network QoS", why_not_permitted() or _why_link_is_taken(files))
     if group is None:
         yield from (Finding(feature, _NO_GROUP) for feature in ("block I/O QoS", "owner stalls"))
     else:
         throttle = Target(table.READ_BPS, table.on_disk(group, ""))
         yield Finding("block I/O QoS", _why_unwritable(files, [throttle], "the io controller"))
         yield Finding("owner stalls", why_no_stalls(files.cgroups, group))
+
+
+def _why_link_is_taken(files: KernelFiles) -> str:
+    for way in (
+        Way.here(device, direction) for device in default_devices() for direction in (EGRESS, INGRESS)
+    ):
+        try:
+            files.qdiscs.check_free(way)
+        except OSError as error:
+            return f"{way.device} {way.direction}: {os_reason(error)}"
+    return ""
 
 
 def _pod_folders(cgroups: Cgroups) -> list[str]:

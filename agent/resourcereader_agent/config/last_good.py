@@ -106,7 +106,7 @@ class LastGoodSources:
                 terms_for(text, node.labels)
                 self._valid_lending = text
             elif self._flags.lending_config_map:
-                raise InputError("is missing")
+                raise InputError("is missing" + ", as is the ConfigMap" * (self._lending_map is None))
         except InputError as error:
             message = f"ConfigMap {self._flags.lending_config_map}: {LENDING_KEY}: {error}"
         terms = None if message else Terms()

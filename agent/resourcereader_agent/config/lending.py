@@ -45,6 +45,17 @@ class Disk(StrictRecord, frozen=True):
     reads_per_second: Positive | None = None
     writes_per_second: Positive | None = None
 
+    def __post_init__(self) -> None:
+        rates = {
+            "readBytesPerSecond": self.read_bytes_per_second,
+            "writeBytesPerSecond": self.write_bytes_per_second,
+        }
+        for key, rate in rates.items():
+            if rate is not None and rate.value < 1:
+                raise FieldError(f".{key}", f"is {rate}, which is under one byte; a megabyte is 1M")
+        if all(each is None for each in (*rates.values(), self.reads_per_second, self.writes_per_second)):
+            raise InputError("names a device, and no limit")
+
 
 class Network(StrictRecord, frozen=True):
     link_megabits: Annotated[int, Meta(ge=0, le=10**7)] | None = None

@@ -32,7 +32,8 @@ def traffic_of(
     def shares(*bounds: int | str) -> Shares:
         least, most = (total * each // 100 if isinstance(each, int) else _bits(each) for each in bounds)
         most = min(max(most, _LEAST_BITS), total)
-        return Shares(total, min(max(least, _LEAST_BITS), most, total - _LEAST_BITS), most)
+        # Volcano takes percentages up to 1000. Whatever is written, owners keep a tenth.
+        return Shares(total, min(max(least, _LEAST_BITS), most, total - total // 10), most)
 
     if isinstance(wanted, NetworkQos):
         egress = shares(wanted.egress_request, wanted.egress_limit)

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 
 from resourcereader.model.errors import UnavailableError
 from resourcereader.model.text import os_reason
+from resourcereader_agent.executor.formats import Presence
 from resourcereader_agent.executor.journal import Entry, Journal
 from resourcereader_agent.executor.kernel_files import KernelFiles
 from resourcereader_agent.executor.leveling import Move, burst_within, leveled
-from resourcereader_agent.executor.table import BURST, CPUSET, QUOTA, Target, same
+from resourcereader_agent.executor.table import BURST, CPUSET, QDISC, QUOTA, Target, same
 from resourcereader_agent.executor.updates import Update
 
 log = logging.getLogger(__name__)
@@ -188,6 +189,9 @@ class Batch:
 
 def original_of(journal: Journal, target: Target, current: str) -> str:
     """What the file would hold without the agent: the last value that somebody else gave it."""
+    if target.file == QDISC:
+        # Only an agent makes one with our handle, so it is ours even if the journal was lost.
+        return Presence.ABSENT
     entry, folder = journal.entries.get(target), target.folder
     while entry is None and target.file == CPUSET and "/" in folder:
         folder = folder.rpartition("/")[0]

@@ -7,6 +7,7 @@ redirected to an `ifb` device of ours, which has the same qdisc. Filters put bor
 import errno
 import os
 import socket
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -22,7 +23,9 @@ from resourcereader_agent.model.traffic import EGRESS, Shares
 _OURS = 0x7272_0000
 _LINK, _OWNERS, _BORROWERS = _OURS | 1, _OURS | 2, _OURS | 3
 _ROOT, _INGRESS_PARENT, _INGRESS = 0xFFFF_FFFF, 0xFFFF_FFF1, 0xFFFF_0000
-_REDIRECT_PRIORITY = 0x7272
+# Nearly last, since no later filter sees a packet that is redirected.
+_REDIRECT_PRIORITY = 0xFF72
+_GONE = 0
 _ALL_PROTOCOLS = 3
 # By IP version: the protocol's number, and where the header has the source and the destination.
 _HEADERS = {4: (0x0800, 12, 16), 6: (0x86DD, 8, 24)}
@@ -38,8 +41,8 @@ class Qdiscs:
     """Methods raise `OSError`, which is `ENODEV` if the device has gone."""
 
     def __init__(self) -> None:
-        self._classes: dict[Way, str] = {}
-        """As last written. After a restart they are unknown, and so are written again."""
+        self._classes: dict[Way, tuple[int | None, str]] = {}
+        """As last written, and to which device. After a restart they are unknown, and are written again."""
 
     def check_free(self, way: Way) -> None:
         _on(way, lambda netlink, index: _check_free(netlink, index, way))
@@ -54,20 +57,23 @@ class Qdiscs:
         _on(way, lambda netlink, index: (_add if present else _remove)(netlink, index, way))
 
     def classes(self, way: Way) -> str:
-        return self._classes.get(way, "") if self.is_present(way) else ""
+        index, text = self._classes.get(way, (None, "")) if self.is_present(way) else (None, "")
+        return text if index == _index_of(way.device) else ""
 
     def set_classes(self, way: Way, text: str) -> None:
         self._classes.pop(way, None)
         if text:
             shares = msgspec.json.decode(text, type=Shares)
             _on(way, lambda netlink, index: _share(netlink, index, way, shares))
-            self._classes[way] = text
+            self._classes[way] = _index_of(way.device), text
 
 
 def _on(way: Way, work: Callable[[Netlink, int], T]) -> T:
     if way.namespace != own_namespace():
         raise OSError("it was set up in another network namespace; run on the host's network")
-    if (index := _index_of(way.device)) is None:
+    index = _index_of(way.device) or _GONE
+    # An `ifb` outlives its device.
+    if index == _GONE and (way.direction == EGRESS or _index_of(_ifb_name(way)) is None):
         raise OSError(errno.ENODEV, os.strerror(errno.ENODEV))
     # It takes 8 MiB, and most nodes never need it.
     from pyroute2 import IPRoute, NetlinkError
@@ -92,13 +98,14 @@ def _index_of(device: str) -> int | None:
     return None
 
 
-def _ifb_name(index: int) -> str:
-    return f"rr-in{index}"
+def _ifb_name(way: Way) -> str:
+    """A name has at most 15 characters."""
+    return f"rr-in{zlib.crc32(way.device.encode()):08x}"
 
 
 def _qdisc(netlink: Netlink, index: int, parent: int) -> tuple[int, str]:
     """Its handle and kind. The kernel's own default has the handle 0."""
-    found = (each for each in netlink.get_qdiscs(index) if each["parent"] == parent)
+    found = (each for each in netlink.get_qdiscs(index) if (each["index"], each["parent"]) == (index, parent))
     return next(((each["handle"], each.get_attr("TCA_KIND")) for each in found), (0, ""))
 
 
@@ -106,7 +113,7 @@ def _shaped(netlink: Netlink, index: int, way: Way) -> int | None:
     """The device that has our qdisc. An `ifb` is made first and removed last, so it stands for the rest."""
     if way.direction == EGRESS:
         return index if _qdisc(netlink, index, _ROOT)[0] == _OURS else None
-    return _index_of(_ifb_name(index))
+    return _index_of(_ifb_name(way))
 
 
 def _filter_priorities(netlink: Netlink, index: int, parent: int) -> set[int]:
@@ -124,7 +131,7 @@ def _add(netlink: Netlink, index: int, way: Way) -> None:
     if way.direction == EGRESS:
         _add_htb(netlink, index)
     else:
-        netlink.link("add", ifname=_ifb_name(index), kind="ifb", txqlen=_QUEUE_PACKETS, state="up")
+        netlink.link("add", ifname=_ifb_name(way), kind="ifb", txqlen=_QUEUE_PACKETS, state="up")
 
 
 def _add_htb(netlink: Netlink, index: int) -> None:
@@ -154,6 +161,7 @@ def _remove_filters(netlink: Netlink, index: int, parent: int, priority: int) ->
 def _share(netlink: Netlink, index: int, way: Way, shares: Shares) -> None:
     """Completes whatever an agent that was killed left half done."""
     if (shaped := _shaped(netlink, index, way)) is None:
+        _check_free(netlink, index, way)
         raise OSError("its qdisc could not be set up")
     if _qdisc(netlink, shaped, _ROOT)[0] != _OURS:
         _add_htb(netlink, shaped)

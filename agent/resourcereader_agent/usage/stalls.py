@@ -137,8 +137,9 @@ class StallMeter:
         """On the owner's disks. An owner that got nothing done may be waiting for any."""
         own = work.get(owner, {})
         disks = own.keys() or {disk for each in work.values() for disk in each}
-        rates = {uid: int(sum(work.get(uid, {}).get(disk, 0) for disk in disks)) for uid in self._borrowers()}
-        users = {uid: rate for uid, rate in rates.items() if rate >= LEAST_USE[IO]}
+        rates = {uid: [work.get(uid, {}).get(disk, 0) for disk in disks] for uid in self._borrowers()}
+        # Disk by disk, as a squeeze is.
+        users = {uid: int(sum(each)) for uid, each in rates.items() if max(each, default=0) >= LEAST_USE[IO]}
         matters = sum(users.values()) >= _LEAST_SHARE_OF_DISK * sum(own.values())
         return (users if matters else {}), sorted(disks)
 

@@ -59,7 +59,7 @@ class _Manner:
 def reclaim(
     *, cluster: ClusterLocation, node: str | None, peer: str | None, undo: bool, manner: _Manner
 ) -> None:
-    """Stop offering a node, or to a peer, and evict the guests. Owners' pods are left alone.
+    """Take back a node, or all that a peer holds, and evict the borrowers. Owners' pods are left alone.
 
     It stays in force until --undo, even if some pods could not be evicted.
     """

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from resourcereader.advice.survey import UNKNOWN, NodeRow, Survey
-from resourcereader.model.reports import BLIND, OPT_IN_LABEL, SILENT
+from resourcereader.model.reports import BLIND, LENDING, OPT_IN_LABEL, SILENT, WITHDRAWN
 from resourcereader_clients.doctor.findings import Commands, Finding, some_of
 from resourcereader_clients.installation.installed import Installation
 from resourcereader_clients.installation.objects import AGENT
@@ -84,6 +84,18 @@ def about_offers(survey: Survey, installation: Installation | None) -> Iterator[
             mend=f"resourcereader explain --cluster-id={shlex.quote(over[0])}",
             is_fault=False,
             objects=over,
+        )
+    lenders = [node for node in survey.nodes if node.agent in (LENDING, WITHDRAWN)]
+    if lenders and not any(node.loan and node.agent == LENDING for node in lenders):
+        yield Finding(
+            check="nothing-lent",
+            problem="No node lends anything just now, so new borrowers wait.",
+            cause=next(
+                (node.reason for node in lenders if node.reason), "too little is idle under the watermarks"
+            ),
+            mend=f"resourcereader settings {shlex.quote(lenders[0].name)}",
+            is_fault=False,
+            objects=[node.name for node in lenders],
         )
     idle = [pool.label for pool in survey.pools if pool.kind == "idle"]
     if idle and not any(node.agent or node.loan for node in survey.nodes):

@@ -13,7 +13,7 @@ from resourcereader.policy.model import Policy
 from resourcereader_clients.doctor.findings import Commands, Finding, not_checked, some_of
 from resourcereader_clients.installation.installed import POLICY_MAP, Installation
 from resourcereader_clients.installation.objects import AGENT, SERVER, WEBHOOK, OurPod, Workload
-from resourcereader_clients.installation.servers import NoAnswerError
+from resourcereader_clients.rpc.channel import NoAnswerError
 
 # Helm 4 would otherwise refuse to replace what was edited by hand.
 _NEW_POLICY = "--force-conflicts -f YOUR-VALUES.yaml"

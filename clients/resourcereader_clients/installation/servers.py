@@ -14,15 +14,11 @@ from resourcereader_clients.installation.objects import SERVER, OurPod
 from resourcereader_clients.installation.port_forward import PortForward
 from resourcereader_clients.rpc import calls
 from resourcereader_clients.rpc.async_client import AsyncClient
-from resourcereader_clients.rpc.channel import Channel
+from resourcereader_clients.rpc.channel import Channel, NoAnswerError
 from resourcereader_clients.rpc.session import Session
 from resourcereader_clients.rpc.transports import AsyncTransport
 
 T = TypeVar("T")
-
-
-class NoAnswerError(UnavailableError):
-    pass
 
 
 class OperatorClient(AsyncClient):

@@ -194,6 +194,11 @@ class Informer(Generic[T]):
             await asyncio.sleep(self._resync_seconds)
             self._report([(item, item) for item in self._objects.values()])
 
+    @property
+    def may_be_refused(self) -> bool:
+        """Whether it could still end for want of the right to watch."""
+        return not self._retries.has_watched and (self.outage is None or self.outage.is_of_access)
+
     def _note_current(self) -> None:
         self._went_silent, self._excused_since = False, None
         if self.synced and self.outage is None:

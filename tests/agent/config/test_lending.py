@@ -39,6 +39,7 @@ def store(bench, lending):
     [
         ("watermarks: {cpu: {hgh: 1}}", r"lending.watermarks.cpu.hgh: .*did you mean 'high'"),
         ("exceptions: [{enabled: false}]", r"lending.exceptions\[0\].*nodeSelector"),
+        ("protection: {disks: [{device: sda, readBytesPerSecond: 100m}]}", "under one byte"),
         ("resources: [gpu]", r"lending.resources\[0\]"),
         ("protection: {network: {leastPercent: 50}}", "mostPercent: is under leastPercent"),
     ],
@@ -78,7 +79,8 @@ async def test_an_agent_that_starts_without_valid_terms_stays_passive(tmp_path):
         assert bench.view.settings.lending
 
 
-def test_settings_says_where_each_came_from(cluster, tmp_path):
+def test_settings_says_where_each_came_from(own_cluster, tmp_path):
+    cluster = own_cluster
     cluster.api.create(node("a", labels={OPT_IN_LABEL: "true", "pool": "db"}))
     agent = {
         "networkAccess": True,
@@ -93,32 +95,29 @@ def test_settings_says_where_each_came_from(cluster, tmp_path):
     def shown():
         return {each["name"]: (each["value"], each["from"]) for each in json.loads(run().stdout)["settings"]}
 
-    try:
-        assert (
-            shown().items()
-            >= {
-                "percentOfIdle": (10, "values: lending.exceptions[1]"),
-                "watermarks.cpu.high": (20, "values: lending"),
-                "watermarks.memory.high": (70, "ConfigMap volcano-agent-configuration"),
-                "watermarks.memory.low": (30, "default"),
-                "protection.ownerStallPercent": (20, "the agent's flags"),
-                "protection.disks": (
-                    ["/dev/sda readBytesPerSecond=1048576"],
-                    "values: lending.exceptions[2]",
-                ),
-            }.items()
-        )
-        changes = {"labels": {"pool": None}, "annotations": {"volcano.sh/evicting-cpu-high-watermark": "95"}}
-        cluster.api.call("PATCH", f"{NODES}/a", {"metadata": changes})
-        now = shown()
-        assert (now["percentOfIdle"], now["watermarks.cpu.high"]) == (
-            (60, "values: lending"),
-            (95, "node annotations"),
-        )
-        assert "there is no node b" in run("b").stderr
-        cluster.api.call(
-            "PATCH", f"{OURS}/configmaps/resourcereader-lending", {"data": {LENDING_KEY: "enable: true"}}
-        )
-        assert "ConfigMap resourcereader-lending: lending.enable" in run().stderr
-    finally:
-        helm("uninstall", "resourcereader")
+    assert (
+        shown().items()
+        >= {
+            "percentOfIdle": (10, "values: lending.exceptions[1]"),
+            "watermarks.cpu.high": (20, "values: lending"),
+            "watermarks.memory.high": (70, "ConfigMap volcano-agent-configuration"),
+            "watermarks.memory.low": (30, "default"),
+            "protection.ownerStallPercent": (20, "the agent's flags"),
+            "protection.disks": (
+                ["/dev/sda readBytesPerSecond=1048576"],
+                "values: lending.exceptions[2]",
+            ),
+        }.items()
+    )
+    changes = {"labels": {"pool": None}, "annotations": {"volcano.sh/evicting-cpu-high-watermark": "95"}}
+    cluster.api.call("PATCH", f"{NODES}/a", {"metadata": changes})
+    now = shown()
+    assert (now["percentOfIdle"], now["watermarks.cpu.high"]) == (
+        (60, "values: lending"),
+        (95, "node annotations"),
+    )
+    assert "there is no node b" in run("b").stderr
+    cluster.api.call(
+        "PATCH", f"{OURS}/configmaps/resourcereader-lending", {"data": {LENDING_KEY: "enable: true"}}
+    )
+    assert "ConfigMap resourcereader-lending: lending.enable" in run().stderr

@@ -80,7 +80,7 @@ def classes(network, device):
 
 
 def ifb(network):
-    return "rr-in" + str(json.loads(network.run("node", "ip -json link show eth0"))[0]["ifindex"])
+    return json.loads(network.run("node", "ip -json link show type ifb"))[0]["ifname"]
 
 
 def is_shaped(network):
@@ -162,3 +162,23 @@ def test_a_dry_run_shapes_nothing(on):
     agent = on.start("--dry-run")
     wait_for(lambda: agent.output.count("dry run: NetworkQoS") == 4)
     assert on.network.traffic_control() == on.before
+
+
+def test_nothing_is_left_of_a_device_that_has_gone(on):
+    on.network.run("node", "ip link add tunnel type veth peer name far-end")
+    agent = on.start("--network-device=tunnel")
+    wait_for(lambda: "mirred" in on.network.run("node", "tc filter show dev tunnel ingress"))
+    agent.kill()
+    on.network.run("node", "ip link del tunnel")
+    assert "rr-in" in on.network.traffic_control()
+
+
+def test_qdiscs_whose_journal_was_lost_are_taken_over_and_then_removed(on, tmp_path):
+    first = on.start()
+    wait_for(lambda: is_shaped(on.network))
+    first.kill()
+    (tmp_path / "state/journal-io.jsonl").unlink()
+    second = on.start()
+    wait_for(lambda: second.output.count("traffic classes") == 2)
+    put_node_slo(on.api, "a", {})
+    wait_for(lambda: on.network.traffic_control() == on.before)

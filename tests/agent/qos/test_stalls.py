@@ -100,6 +100,11 @@ async def test_a_stall_withdraws_then_squeezes_then_evicts_the_borrower_that_use
         ),
         pytest.param({"io": 600_000, "sda": MIB}, {}, id="no borrower uses a disk"),
         pytest.param({"io": 600_000, "sda": MIB}, {"sdb": 50 * MIB}, id="on another disk"),
+        pytest.param(
+            {"io": 600_000, "sda": MIB, "sdb": MIB},
+            {"sda": 768 << 10, "sdb": 768 << 10},
+            id="little on each disk",
+        ),
         pytest.param({"io": 600_000, "sda": 900 * MIB}, {"sda": 2 * MIB}, id="it fills the disk itself"),
         pytest.param({}, {"cpu": 900_000, "memory": 900_000, "io": 900_000}, id="the borrower's own"),
     ],

@@ -7,7 +7,8 @@ from resourcereader.model.reports import OPT_IN_LABEL
 from tests.support.helpers import on_terminal, one_message, run_cli, write_policy, write_snapshot
 
 
-def test_status_and_doctor_work_under_a_role_with_only_nodes_and_pods(cluster, tmp_path):
+def test_status_and_doctor_work_under_a_role_with_only_nodes_and_pods(own_cluster, tmp_path):
+    cluster = own_cluster
     cluster.api.create(node(), pod("job", {"cpu": "2"}, origin="rome"))
     _, token = cluster.service_account({"nodes": ["list"], "pods": ["list"]})
     limited = cluster.write_kubeconfig(tmp_path / "kubeconfig", user={"token": token})

@@ -67,6 +67,7 @@ class DiskLimits(BuiltIn):
         find = {"device": disks_of_path, "volumegroup": disks_of_group}.get(kind)
         if not (disks := find(root, block.name) if find else []):
             why = f"the node has no such {kind}" if find else "name the volume's device instead"
+            why += "; links are not followed" * block.name.startswith("/dev/disk/")
             self._context.report_unsupported(f"{FEATURE} for {quoted(block.name)}", why)
         return disks
 

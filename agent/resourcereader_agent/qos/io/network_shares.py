@@ -7,7 +7,7 @@ import msgspec
 from resourcereader.model.text import os_reason
 from resourcereader_agent.executor import table
 from resourcereader_agent.executor.formats import Presence
-from resourcereader_agent.executor.updates import NODE, Update
+from resourcereader_agent.executor.updates import Owner, Update
 from resourcereader_agent.host.network import Way, default_devices, why_not_permitted
 from resourcereader_agent.model.traffic import EGRESS, INGRESS, Traffic
 from resourcereader_agent.qos.built_in import BuiltIn
@@ -42,9 +42,10 @@ class NetworkShares(BuiltIn):
         for way in self._ways:
             shares = traffic.egress if way.direction == EGRESS else traffic.ingress
             text = msgspec.json.encode(msgspec.structs.replace(shares, borrowers=tuple(addresses))).decode()
+            owner = Owner("node", f"{way.device} {way.direction}")
             updates += [
-                Update(NODE, table.QDISC, str(way), Presence.PRESENT, "borrowers yield the link"),
-                Update(NODE, table.TRAFFIC_CLASSES, str(way), text, "borrowers yield the link"),
+                Update(owner, table.QDISC, str(way), Presence.PRESENT, "borrowers yield the link"),
+                Update(owner, table.TRAFFIC_CLASSES, str(way), text, "borrowers yield the link"),
             ]
         self._writer.reconcile(updates)
 

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from resourcereader.advice.survey import UNKNOWN, Holding, NodeRow, PeerRow, PoolRow
-from resourcereader.model.reports import BLIND, SILENT, WITHDRAWN
+from resourcereader.model.reports import BLIND, LENDING, SILENT, WITHDRAWN
 from resourcereader.model.resources import CPU, MEMORY, Amounts, quantities_of
 from resourcereader.model.text import printable
 from resourcereader_clients.commands.views.offer import peer_label
@@ -162,6 +162,9 @@ def _nodes_table(nodes: Sequence[NodeRow]) -> Table:
     for node in nodes:
         state = Text(printable(node.agent) or "-", style="red" if node.agent in (SILENT, BLIND) else "")
         reason = node.reason or (node.unusable and f"not offered: {node.unusable}")
-        figures = (brief(node.loan), brief(node.borrowed), str(node.borrowers))
+        loan = {CPU: 0, MEMORY: 0, **node.loan} if node.agent == LENDING else node.loan
+        if not reason and (spent := [name for name in (CPU, MEMORY) if loan.get(name) == 0]):
+            reason = f"no {' or '.join(spent)} is lent: too little is idle, or the settings leave it out"
+        figures = (brief(loan), brief(node.borrowed), str(node.borrowers))
         table.add_row(printable(node.name), *figures, state, printable(reason))
     return table
