@@ -33,6 +33,7 @@ async def _ours(kubeconfig: str, pods: int) -> float:
     from resourcereader.kube.client.access import ClusterLocation
 
     import_module("resourcereader.kube.client.kubeconfig")
+    import_module("aiohttp")
     started = time.perf_counter()
     feed = ClusterFeed(LocalMonitor(), ClusterLocation(kubeconfig=kubeconfig))
     async with running(feed.run()):
