@@ -9,7 +9,7 @@ from drill import settings
 from drill.expecting import expect
 from drill.hostile_faults import hostile_borrower, hostile_cpu_hog, hostile_in_hiding, hostile_left_alone
 from drill.lender import BORROWERS
-from drill.stage import AGENT, SERVERS, STATE_BYTES, Stage
+from drill.stage import AGENT, SERVERS, STATE_BYTES, WEBHOOK, Stage
 from lab.processes import wait_for
 
 Fault = Callable[[Stage, Random], AbstractContextManager[None]]
@@ -46,6 +46,16 @@ def kill_agent(stage: Stage, random: Random) -> Iterator[None]:
     stage.kill(AGENT)
     _last_a_while(random)
     stage.start(AGENT)
+    yield
+
+
+@contextmanager
+def kill_webhook(stage: Stage, random: Random) -> Iterator[None]:
+    """A pod that should borrow must not get in unconverted. The churn's pods go on being admitted."""
+    stage.kill(WEBHOOK)
+    expect("a borrower to be refused", lambda: stage.admitted_requests() is None)
+    _last_a_while(random)
+    stage.start(WEBHOOK)
     yield
 
 
@@ -150,6 +160,13 @@ def break_agent_config(stage: Stage, random: Random) -> Iterator[None]:
 
 
 @contextmanager
+def break_lending(stage: Stage, random: Random) -> Iterator[None]:
+    texts = settings.LENDING, random.choice(settings.BROKEN_LENDINGS)
+    with _broken(stage, stage.put_lending, *texts, [AGENT], "agent_config_valid"):
+        yield
+
+
+@contextmanager
 def break_slo_config(stage: Stage, random: Random) -> Iterator[None]:
     texts = settings.THRESHOLDS, random.choice(settings.BROKEN_THRESHOLDS)
     metric = f'slo_config_valid{{key="{settings.THRESHOLD_KEY}"}}'
@@ -172,6 +189,7 @@ FAULTS: dict[str, Fault] = {
         kill_etcd,
         kill_server,
         kill_agent,
+        kill_webhook,
         kill_leader,
         compact_history,
         stall_connections,
@@ -181,6 +199,7 @@ FAULTS: dict[str, Fault] = {
         fill_state_folder,
         break_policy,
         break_agent_config,
+        break_lending,
         break_slo_config,
         squeeze_memory,
         hostile_borrower,
@@ -190,7 +209,7 @@ FAULTS: dict[str, Fault] = {
     )
 }
 # A process that is killed again and again would never show a leak.
-FIRST_ROUND_ONLY = {"kill-agent", "kill-leader", "hostile-left-alone"}
+FIRST_ROUND_ONLY = {"kill-agent", "kill-webhook", "kill-leader", "hostile-left-alone"}
 
 
 @contextmanager

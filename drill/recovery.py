@@ -37,7 +37,8 @@ class Recovery:
                 borrower = borrower or self._set_tasks()
                 if (complaint := next(self._wrong_offers(), None)) is None:
                     offers_right_after = offers_right_after or time.monotonic() - since
-                    complaint = next(itertools.chain(self._idle_leader(), self._idle_agent(borrower)), None)
+                    idle = (self._idle_leader(), self._idle_agent(borrower), self._idle_webhook())
+                    complaint = next(itertools.chain(*idle), None)
             except grpc.RpcError as error:
                 complaint = f"a replica answers {error.code().name}: {error.details()}"
             except (RuntimeError, requests.RequestException) as error:
@@ -94,6 +95,10 @@ class Recovery:
             with self._dial(name) as channel:
                 if not read_offer(channel, "rome")[LENDER].get(BATCH_CPU):
                     yield f"{name} offers no loan"
+
+    def _idle_webhook(self) -> Iterator[str]:
+        if (requests := self._stage.admitted_requests() or {}).get(BATCH_CPU) != "250":
+            yield f"the webhook does not make a borrower of a plain pod: {requests}"
 
     def _dial(self, name: str) -> grpc.Channel:
         """A new handshake each time, which trusts only the latest authority."""

@@ -1,4 +1,4 @@
-"""The three configurations that the drill runs with, and broken versions of each."""
+"""The configurations that the drill runs with, and broken versions of each."""
 
 import json
 
@@ -58,6 +58,9 @@ BROKEN_AGENT_CONFIGS = (
     '{"globalConfig": {"overSubscriptionConfig": {"enable": "maybe"}}}',
     '{"globalConfig": {"evictingConfig": {"evictingCPUHighWatermark": 1, "evictingCPULowWatermark": 99}}}',
 )
+
+LENDING = '{"percentOfIdle": 50, "protection": {"ownerStallPercent": 90}}'
+BROKEN_LENDINGS = (LENDING[:-20], '{"enabled": "maybe"}', '{"watermarks": {"memory": {"hihg": 1}}}')
 
 THRESHOLD_KEY = "resource-threshold-config"
 THRESHOLDS = json.dumps(

@@ -16,10 +16,12 @@ from lab.objects import node, pod
 from lab.processes import Process, free_port, wait_for
 from lab.proxy import Proxy
 from lab.server import Daemon, Server
+from lab.webhook import Webhook, registered
 
 SERVERS = ("server-0", "server-1")
 CONTROLLERS = ("controller-0", "controller-1")
-AGENT = "agent"
+AGENT, WEBHOOK = "agent", "webhook"
+_BORROWING = "borrowing"
 STATE_BYTES = 2 << 20
 _LEASE_SECONDS = 4
 
@@ -29,6 +31,7 @@ _WRITE = [*_READ, "create", "patch", "delete"]
 _RIGHTS = {
     "server": {"nodes": _READ, "pods": _READ, "tokenreviews": ["create"], "nodes/status": ["patch"]},
     "controller": {"nodes": _READ} | dict.fromkeys(("nodeslos", "configmaps", "leases", "events"), _WRITE),
+    "webhook": dict.fromkeys(("namespaces", "configmaps"), _READ),
     "agent": dict.fromkeys(("configmaps", "nodeslos"), _READ)
     | {"pods": [*_READ, "delete"]}
     | dict.fromkeys(("nodes", "nodes/status", "pods/eviction", "pods/status", "events"), _WRITE),
@@ -58,7 +61,7 @@ class Stage:
             name: running.enter_context(
                 Proxy(self.api.port, bytes_per_second=_SERVER_BYTES_PER_SECOND if name in SERVERS else None)
             )
-            for name in (*SERVERS, *CONTROLLERS, AGENT)
+            for name in (*SERVERS, *CONTROLLERS, AGENT, WEBHOOK)
         }
         self.publish_proxies = [running.enter_context(Proxy(port)) for port in self.tls_ports.values()]
 
@@ -66,6 +69,12 @@ class Stage:
         self.put_policy(settings.POLICY)
         self.put_agent_config(settings.AGENT_CONFIG)
         self.put_thresholds(settings.THRESHOLDS)
+        self.put_lending(settings.LENDING)
+        self._webhook_port = free_port()
+        borrowing = {"name": _BORROWING, "labels": {"resourcereader.io/capacity": "idle"}}
+        self.api.call("POST", "/api/v1/namespaces", {"metadata": borrowing})
+        # The churn's peers name their nodes, which the webhook would refuse.
+        running.enter_context(registered(self.cluster, self._webhook_port, only_in=_BORROWING))
         self.issue_certificates()
         self.issue_tokens()
         self.daemons: dict[str, Daemon] = {}
@@ -91,12 +100,16 @@ class Stage:
             flags += ["--policy", folder / "policy.json", "--tls-listen", f"127.0.0.1:{self.tls_ports[name]}"]
             flags += ["--tls-cert", folder / "listener.crt", "--tls-key", folder / "listener.key"]
             daemon = Server(folder, *flags, port=self.ports[name])
+        elif name == WEBHOOK:
+            daemon = Webhook(
+                self.cluster, folder, *flags, "--policy", folder / "policy.json", port=self._webhook_port
+            )
         elif name in CONTROLLERS:
             flags += ["--config-namespace", "default", "--lease-seconds", _LEASE_SECONDS]
             daemon = Daemon(folder, "slo-controller", *flags)
         else:
             flags += ["--node-name", NODE_NAME, "--namespace", "default"]
-            flags += ["--cpu-pressure-seconds", 2]
+            flags += ["--cpu-pressure-seconds", 2, "--lending-config-map", "lending"]
             flags += ["--host-root", self._host_root, "--state-dir", self.state_dir]
             flags += ["--token-file", self._publishing_token, "--tls-ca", folder / "listener-ca.crt"]
             flags += [f"--server=127.0.0.1:{proxy.port}" for proxy in self.publish_proxies]
@@ -114,6 +127,16 @@ class Stage:
 
     def put_agent_config(self, text: str) -> None:
         self._put_config_map("volcano-agent-configuration", {"colocation-config": text})
+
+    def put_lending(self, text: str) -> None:
+        self._put_config_map("lending", {"lending.yaml": text})
+
+    def admitted_requests(self) -> Mapping[str, str] | None:
+        """Of a plain pod in a namespace that borrows. None if it is refused."""
+        plain = pod("plain", {"cpu": "250m"}, on=None)
+        plain["metadata"]["namespace"] = _BORROWING
+        reply = self.api.send("POST", f"/api/v1/namespaces/{_BORROWING}/pods?dryRun=All", plain)
+        return reply.json()["spec"]["containers"][0]["resources"]["requests"] if reply.ok else None
 
     def put_thresholds(self, text: str) -> None:
         self._put_config_map("slo-controller-config", {settings.THRESHOLD_KEY: text, **settings.CPU_PRIORITY})

@@ -41,26 +41,29 @@ def review_of(item: Object, **request: object) -> Object:
 
 
 @contextmanager
-def registered(cluster: Cluster, port: int) -> Iterator[None]:
-    """Only the address and the authority differ from the chart's. Nothing need listen there yet."""
+def registered(cluster: Cluster, port: int, *, only_in: str = "") -> Iterator[None]:
+    """As the chart's but for the address, the authority and any namespace. Nothing need listen there yet."""
     api = cluster.api
     made = {each["kind"]: each for each in Helm(cluster.folder).rendered({"webhook": {"enabled": True}})}
     configuration = made["MutatingWebhookConfiguration"]
     authority = b64encode(cluster.authority.cert_pem.bytes()).decode()
     for each in configuration["webhooks"]:
         each["clientConfig"] = {"url": f"https://127.0.0.1:{port}/pods", "caBundle": authority}
+        if only_in:
+            condition = {"name": "only-in", "expression": f"request.namespace == '{only_in}'"}
+            each["matchConditions"] = [*each.get("matchConditions", ()), condition]
     api.send("POST", PRIORITY_CLASSES, made["PriorityClass"])
     api.call("POST", REGISTRATIONS, configuration)
     try:
-        wait_for(lambda: is_in_force(cluster))
+        wait_for(lambda: is_in_force(cluster, only_in or "default"))
         yield
     finally:
         api.call("DELETE", f"{REGISTRATIONS}/{configuration['metadata']['name']}")
-        wait_for(lambda: not is_in_force(cluster))
+        wait_for(lambda: not is_in_force(cluster, only_in or "default"))
 
 
-def is_in_force(cluster: Cluster) -> bool:
+def is_in_force(cluster: Cluster, namespace: str = "default") -> bool:
     """A peer's pod that names its node is refused, whether the webhook is up or down."""
-    return not cluster.api.send(
-        "POST", "/api/v1/namespaces/default/pods?dryRun=All", pod("probe", origin="probe")
-    ).ok
+    probe = pod("probe", origin="probe")
+    probe["metadata"]["namespace"] = namespace
+    return not cluster.api.send("POST", f"/api/v1/namespaces/{namespace}/pods?dryRun=All", probe).ok

@@ -8,8 +8,8 @@ import time
 TRIM_SECONDS = 30
 # Collecting stops the loop, for longer the more is cached, so a large process does it less often.
 MOST_TIME_SHARE = 0.0002
-# With Python's own, a thousand streams that each wait a moment set off a full collection every few seconds.
-_THRESHOLDS = (10_000, 3, 1000)
+# A thousand streams that each wait a moment would set off a full collection every few seconds.
+_YOUNG_COLLECTIONS_TO_A_FULL_ONE = 1000
 
 
 async def keep_trimmed() -> None:
@@ -21,7 +21,7 @@ async def keep_trimmed() -> None:
     trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: 0)
     # What the imports made is no garbage, and is most of what a collection would walk.
     gc.freeze()
-    gc.set_threshold(*_THRESHOLDS)
+    gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS_TO_A_FULL_ONE)
     took = 0.0
     while True:
         await asyncio.sleep(max(TRIM_SECONDS, took / MOST_TIME_SHARE))
