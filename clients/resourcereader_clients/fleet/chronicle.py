@@ -22,7 +22,7 @@ from resourcereader_clients.rpc.chain_hops import IN_BACKGROUND
 
 _LEAST_REST_SECONDS = 0.02
 _LONGEST_REST_SECONDS = 30
-_REST_FOR_EACH_SECOND_OF_WORK = 60
+_REST_FOR_EACH_SECOND_OF_WORK = 120
 
 
 @dataclass(slots=True)
