@@ -65,10 +65,10 @@ def test_an_agent_that_never_started_is_silent(serve, tmp_path):
 def test_a_pod_that_comes_and_goes_between_two_scrapes_is_billed():
     now, monitor, job = [0], monitor_of(node()), record(pod(requests={"cpu": "2"}, origin="rome"))
     meter = Meter(monitor, lambda: now[0])
-    for now[0], change in ((10, (None, job)), (17, (job, None))):
+    for now[0], change in ((10, (None, job)), (17, (job, None)), (40, (None, job)), (43, (job, None))):
         monitor.apply_pods([change])
     now[0] = 100
-    assert set(meter.readings()) == {("rome", ("", "cpu"), 14_000), ("rome", ("", "pods"), 7)}
+    assert set(meter.readings()) == {("rome", ("", "cpu"), 20_000), ("rome", ("", "pods"), 10)}
 
 
 def test_the_docs_query_bills_once_with_two_replicas_and_a_restart(programs, tmp_path):
