@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from google.protobuf.json_format import MessageToDict
-from resourcereader.wire.karmada_pb2 import Assumed, Component, Replica
 
 from resourcereader.advice.demand import Demand, demand_of
 from resourcereader.advice.together import Part
 from resourcereader.model.errors import InputError
+from resourcereader.wire.karmada_pb2 import Assumed, Component, Replica
 
 MAX_COMPONENTS = 256
 """With those of the assumed workloads."""
