@@ -17,13 +17,12 @@ from resourcereader_agent.executor.table import Target
 from resourcereader_agent.host.cgroups import Cgroups
 from resourcereader_agent.host.kubelet import read_cpu_manager
 from resourcereader_agent.host.layout import Host
-from resourcereader_agent.host.network import Way, default_devices, why_not_permitted
+from resourcereader_agent.host.network import default_devices, ways_of, why_not_permitted
 from resourcereader_agent.host.procfs import Procfs
 from resourcereader_agent.host.reach import CHECK_THE_ROOTS, why_out_of_reach
 from resourcereader_agent.host.resctrl import NoResctrlError, read_hardware
 from resourcereader_agent.host.stall_files import why_no_stalls
 from resourcereader_agent.host.topology import read_topology
-from resourcereader_agent.model.traffic import EGRESS, INGRESS
 from resourcereader_clients.commands.options import output_option
 from resourcereader_clients.commands.views.output import new_table, print_data, print_rich
 
@@ -108,9 +107,7 @@ def _findings(host: Host, files: KernelFiles) -> Iterator[Finding]:
 
 
 def _why_link_is_taken(files: KernelFiles) -> str:
-    for way in (
-        Way.here(device, direction) for device in default_devices() for direction in (EGRESS, INGRESS)
-    ):
+    for way in ways_of(default_devices()):
         try:
             files.qdiscs.check_free(way)
         except OSError as error:

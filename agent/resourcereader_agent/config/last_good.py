@@ -101,17 +101,18 @@ class LastGoodSources:
     def _read_terms(self, node: AgentNode) -> Terms | None:
         """A ConfigMap that is deleted stays in force, since the chart always has one."""
         text, message = self._lending_map.data.get(LENDING_KEY) if self._lending_map else None, None
+        terms: Terms | None = Terms()
         try:
             if text is not None:
-                terms_for(text, node.labels)
-                self._valid_lending = text
+                terms, self._valid_lending = terms_for(text, node.labels), text
             elif self._flags.lending_config_map:
                 raise InputError("is missing" + ", as is the ConfigMap" * (self._lending_map is None))
         except InputError as error:
             message = f"ConfigMap {self._flags.lending_config_map}: {LENDING_KEY}: {error}"
-        terms = None if message else Terms()
-        with suppress(InputError):
-            terms = terms if self._valid_lending is None else terms_for(self._valid_lending, node.labels)
+            terms = None
+            if self._valid_lending is not None:
+                with suppress(InputError):
+                    terms = terms_for(self._valid_lending, node.labels)
         self._note_error(
             LENDING_KEY, message, "The last valid one stays." if terms else "The agent is passive."
         )

@@ -1,10 +1,12 @@
 """The network namespace that the agent runs in, which must be the host's."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from resourcereader_agent.host.open_file import read_if_present
+from resourcereader_agent.model.traffic import EGRESS, INGRESS
 
 _CAP_NET_ADMIN = 1 << 12
 _UNREACHABLE = "lo"
@@ -19,16 +21,17 @@ class Way(NamedTuple):
     """An agent in another must not take the device for gone, or one of the same name for it."""
 
     @classmethod
-    def here(cls, device: str, direction: str) -> "Way":
-        return cls(device, direction, own_namespace())
-
-    @classmethod
     def parse(cls, text: str) -> "Way":
         device, direction, namespace = text.rsplit(" ", 2)
         return cls(device, direction, namespace)
 
     def __str__(self) -> str:
         return " ".join(self)
+
+
+def ways_of(devices: Iterable[str]) -> list[Way]:
+    namespace = own_namespace()
+    return [Way(device, direction, namespace) for device in devices for direction in (EGRESS, INGRESS)]
 
 
 def own_namespace() -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from resourcereader.advice.survey import Survey
 from resourcereader.kube.failures import AccessError
-from resourcereader.model.errors import InputError, ResourceReaderError, UnavailableError
+from resourcereader.model.errors import InputError, ResourceReaderError
 from resourcereader.model.offers import pool_label
 from resourcereader.policy.doubts import doubts_about
 from resourcereader.policy.file import parse_policy
@@ -132,7 +132,7 @@ def about_servers(
                 what, answer, commands.kubectl("auth can-i create pods --subresource=portforward")
             )
             return
-        if isinstance(answer, UnavailableError) and _is_ready_and_mute(installation, pod, answer):
+        if isinstance(answer, NoAnswerError) and _is_ready(installation, pod):
             yield Finding(
                 check="not-answering",
                 problem=f"The server {pod} is ready, but does not answer.",
@@ -156,9 +156,9 @@ def about_servers(
             )
 
 
-def _is_ready_and_mute(installation: Installation | None, name: str, error: UnavailableError) -> bool:
+def _is_ready(installation: Installation | None, name: str) -> bool:
     pods = installation.pods_of(SERVER) if installation else ()
-    return isinstance(error, NoAnswerError) and any(each.name == name and each.is_ready for each in pods)
+    return any(each.name == name and each.is_ready for each in pods)
 
 
 def about_webhook(installation: Installation, policy: Policy, *, is_registered: bool) -> Iterator[Finding]:

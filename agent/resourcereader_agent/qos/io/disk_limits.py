@@ -31,12 +31,12 @@ class DiskLimits(BuiltIn):
 
     async def run(self) -> None:
         places = list(self._places())
-        updates = [
-            Update(owner, file, table.on_disk(folder, disk), share, "its share of the borrowers' limit")
-            for (disk, file), limit in self._limits().items()
-            for owner, folder in places
-            if (share := min(max(limit // len(places), _LEAST), _MOST[file]))
-        ]
+        updates = []
+        for (disk, file), limit in self._limits().items():
+            for owner, folder in places:
+                share = min(max(limit // len(places), _LEAST), _MOST[file])
+                reason = "its share of the borrowers' limit"
+                updates.append(Update(owner, file, table.on_disk(folder, disk), share, reason))
         # Systemd resets a cgroup's limits together, and the executor looks at all once it finds one reset.
         firsts = {each.folder for each in updates[: 1 if len(places) > 1 else None]}
         self._writer.reconcile(updates, direct=firsts)

@@ -8,8 +8,8 @@ from resourcereader.model.text import os_reason
 from resourcereader_agent.executor import table
 from resourcereader_agent.executor.formats import Presence
 from resourcereader_agent.executor.updates import Owner, Update
-from resourcereader_agent.host.network import Way, default_devices, why_not_permitted
-from resourcereader_agent.model.traffic import EGRESS, INGRESS, Traffic
+from resourcereader_agent.host.network import Way, default_devices, ways_of, why_not_permitted
+from resourcereader_agent.model.traffic import EGRESS, Traffic
 from resourcereader_agent.qos.built_in import BuiltIn
 
 FEATURE = "network QoS"
@@ -57,7 +57,7 @@ class NetworkShares(BuiltIn):
         ):
             context.report_unsupported(FEATURE, why)
             return ()
-        for way in (Way.here(device, direction) for device in devices for direction in (EGRESS, INGRESS)):
+        for way in ways_of(devices):
             try:
                 context.files.qdiscs.check_free(way)
                 free.append(way)
