@@ -77,7 +77,11 @@ spec:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction]}
   validations:
-    - expression: variables.node != '' && 'resourcereader.io/agent' in object.metadata.?labels.orValue({})
+    # The webhook swaps the label for the pod's UID once it has seen the pod on that node. The API server wipes
+    # a UID that the agent sends itself.
+    - expression: >-
+        variables.node != '' &&
+        ('resourcereader.io/agent' in object.metadata.?labels.orValue({}) || object.metadata.?uid.orValue('') != '')
       message: an agent may evict only with its node's token, and with its label on the Eviction
       reason: Forbidden
   {{- else }}

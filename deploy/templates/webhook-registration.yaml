@@ -99,4 +99,17 @@ webhooks:
           ['{{ $new }}', '{{ $old }}'].exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
     {{- end }}
   {{- end }}
+  {{- if include "resourcereader.vouches" . }}
+  # Only a short cut: without an answer, the agents' admission policy searches for the pod itself.
+  - name: agents-evictions.resourcereader.io
+    clientConfig: {{ toJson $client }}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    namespaceSelector: {matchExpressions: {{ list $spared | toJson }}}
+    objectSelector: {matchExpressions: [{key: resourcereader.io/agent, operator: Exists}]}
+    failurePolicy: Ignore
+    timeoutSeconds: 1
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction]}
+  {{- end }}
 {{- end }}

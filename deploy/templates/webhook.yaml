@@ -51,9 +51,16 @@ value: 0
 preemptionPolicy: Never
 {{- end }}
 
+{{- define "resourcereader.vouches" }}
+{{- if and .Values.agent.enabled .Values.agent.admissionPolicies.ownPods }}true{{ end }}
+{{- end }}
+
 {{- define "resourcereader.webhookRules" }}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 - {apiGroups: [authentication.liqo.io], resources: [resourceslices], verbs: [list, watch]}
+{{- if include "resourcereader.vouches" . }}
+- {apiGroups: [""], resources: [pods], verbs: [get]}
+{{- end }}
 {{- if include "resourcereader.enforces" . }}
 - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
 {{- end }}

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from base64 import b64decode
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import pytest
@@ -182,13 +182,9 @@ def test_every_component_does_its_job_under_its_own_account_and_standing_down_un
     assert tree.settings() == untouched_files
 
 
-def test_the_api_server_trusts_the_charts_certificate_and_an_upgrade_keeps_it(cluster, launch):
-    api, secret = cluster.api, f"{OURS}/secrets/resourcereader-webhook"
-    before = api.call("GET", secret)["data"]
-    cluster.helm.install(VALUES | {"policy": {"pools": [{"capacity": "idle"}]}})
-    assert api.call("GET", secret)["data"] == before
-    launch("deployments", "webhook")
-    # In place of pods behind the Service.
+@contextmanager
+def webhook_behind_its_service(cluster, launch):
+    api, daemon = cluster.api, launch("deployments", "webhook")
     service, registration = f"{OURS}/services/resourcereader-webhook", f"{REGISTRATIONS}/resourcereader"
     api.call("PATCH", service, {"spec": {"type": "ExternalName", "externalName": "localhost"}})
     webhooks = api.call("GET", registration)["webhooks"]
@@ -196,13 +192,49 @@ def test_the_api_server_trusts_the_charts_certificate_and_an_upgrade_keeps_it(cl
         each["clientConfig"]["service"]["port"] = launch.webhook_port
     api.call("PATCH", registration, {"webhooks": webhooks})
     try:
-        plain = pod("plain", {"cpu": "1"}, on=None, origin="milan")
-        made = wait_for(lambda: (reply := api.send("POST", PODS, plain)).ok and reply.json())
-        assert (made["status"]["qosClass"], made["spec"]["preemptionPolicy"]) == ("BestEffort", "Never")
+        yield daemon
     finally:
         for path in (service, registration):
             api.call("DELETE", path)
         cluster.helm.install(VALUES)
+
+
+def test_the_api_server_trusts_the_charts_certificate_and_an_upgrade_keeps_it(cluster, launch):
+    api, secret = cluster.api, f"{OURS}/secrets/resourcereader-webhook"
+    before = api.call("GET", secret)["data"]
+    cluster.helm.install(VALUES | {"policy": {"pools": [{"capacity": "idle"}]}})
+    assert api.call("GET", secret)["data"] == before
+    with webhook_behind_its_service(cluster, launch):
+        plain = pod("plain", {"cpu": "1"}, on=None, origin="milan")
+        made = wait_for(lambda: (reply := api.send("POST", PODS, plain)).ok and reply.json())
+        assert (made["status"]["qosClass"], made["spec"]["preemptionPolicy"]) == ("BestEffort", "Never")
+
+
+def test_the_webhook_spares_an_agents_eviction_the_search_and_nothing_depends_on_it(cluster, launch):
+    cluster.api.create(node("a"), node("b"), pod("mine"), pod("theirs", on="b"))
+    uid = cluster.api.call("GET", f"{PODS}/theirs")["metadata"]["uid"]
+    token = token_of(cluster, "resourcereader-agent")
+
+    def may_evict(name, **metadata):
+        metadata = {"name": name} | (metadata or {"labels": {AGENT_LABEL: "true"}})
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata}
+        reply = cluster.api.send("POST", f"{PODS}/{name}/eviction?dryRun=All", eviction, token=token)
+        assert reply.ok or "an agent may" in reply.text, reply.text
+        return reply.ok
+
+    def searches():
+        metrics = cluster.api.send("GET", "/metrics").text
+        return re.findall(r'policy_check_total\{.*policy="resourcereader-agent-own-pods".*', metrics)
+
+    with webhook_behind_its_service(cluster, launch) as webhook:
+        wait_for(lambda: not may_evict("theirs"))
+        wait_for(lambda: may_evict("mine") and webhook.metric('admissions_total{outcome="vouched"}'))
+        before = searches()
+        assert (may_evict("mine"), searches()) == (True, before)
+        assert (may_evict("theirs"), may_evict("theirs", uid=uid)) == (False, False)
+        assert searches() != before
+        webhook.kill()
+        assert (may_evict("mine"), may_evict("theirs"), may_evict("theirs", uid=uid)) == (True, False, False)
 
 
 def test_only_the_provider_may_write_a_slices_status(cluster):

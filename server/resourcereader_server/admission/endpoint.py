@@ -13,6 +13,7 @@ from aiohttp import web
 from prometheus_client import Metric
 
 from resourcereader.concurrency.latency import Latencies
+from resourcereader.kube.client.api import ApiClient
 from resourcereader.model.errors import InputError, ResourceReaderError
 from resourcereader.model.liqo_labels import origin_of
 from resourcereader.model.text import printable, quoted
@@ -22,6 +23,7 @@ from resourcereader.runtime.metrics import family
 from resourcereader_server.admission import rules
 from resourcereader_server.admission.cluster_facts import ClusterFacts
 from resourcereader_server.admission.enforcement import Enforcement
+from resourcereader_server.admission.evictions import on_eviction
 from resourcereader_server.admission.review import (
     RefusalError,
     Request,
@@ -43,9 +45,14 @@ class Endpoint:
     """What it cannot judge, it refuses. It writes nothing to the cluster."""
 
     def __init__(
-        self, facts: ClusterFacts, enforcement: Enforcement, policy: Policy, priority_class: str | None
+        self,
+        api: ApiClient,
+        facts: ClusterFacts,
+        enforcement: Enforcement,
+        policy: Policy,
+        priority_class: str | None,
     ) -> None:
-        self._facts, self._enforcement = facts, enforcement
+        self._api, self._facts, self._enforcement = api, facts, enforcement
         self._terms = rules.Terms(
             sharing=Sharing(policy),
             slices_of=facts.slices_of,
@@ -102,6 +109,8 @@ class Endpoint:
             )
 
     async def _judge(self, request: Request) -> Verdict:
+        if (request.resource.resource, request.sub_resource) == ("pods", "eviction"):
+            return await on_eviction(self._api, request)
         is_write = request.operation in ("CREATE", "UPDATE") and request.sub_resource in ("", "status")
         if request.resource.resource != "pods" or not is_write:
             return rules.PASSED

@@ -128,12 +128,14 @@ class _Resource(_Part, frozen=True):
 
 class _User(_Part, frozen=True):
     username: str = ""
+    extra: dict[str, list[str]] = {}
 
 
 class Request(_Part, frozen=True):
     uid: Annotated[str, Meta(min_length=1, max_length=256)]
     operation: Literal["CREATE", "UPDATE", "DELETE", "CONNECT"] = "CREATE"
     namespace: Annotated[str, Meta(pattern=r"\A[-a-z0-9]{0,63}\Z")] = ""
+    name: str = ""
     resource: _Resource = _Resource()
     sub_resource: str = ""
     user_info: _User = _User()
@@ -157,7 +159,7 @@ class Seated(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    outcome: Literal["passed", "firm", "borrower", "failed", "refused", "malformed"]
+    outcome: Literal["passed", "firm", "borrower", "failed", "vouched", "refused", "malformed"]
     patch: Patch = ()
     warnings: Sequence[str] = ()
     refusal: str = ""

@@ -12,7 +12,8 @@ from resourcereader.model.reports import TOKEN_AUDIENCE
 DEFAULT_AGENT_ACCOUNT = "resourcereader-agent"
 
 _PATH = "/apis/authentication.k8s.io/v1/tokenreviews"
-_EXTRA = "authentication.kubernetes.io/"
+NODE_NAME_KEY = "authentication.kubernetes.io/node-name"
+_NODE_UID_KEY = "authentication.kubernetes.io/node-uid"
 # After a restart every agent arrives at once, and the API server should not feel that.
 _REVIEWS_AT_ONCE = 8
 REVIEWS_PER_SECOND = 300
@@ -54,7 +55,7 @@ class TokenReviewer:
                 f"{user.get('username')} is not listed with --agent-account", "PERMISSION_DENIED"
             )
         name, uid = (
-            next(iter(user.get("extra", {}).get(_EXTRA + key, ())), "") for key in ("node-name", "node-uid")
+            next(iter(user.get("extra", {}).get(key, ())), "") for key in (NODE_NAME_KEY, _NODE_UID_KEY)
         )
         if not name:
             raise RefusedError("the token is not bound to a node, or to a pod on one", "PERMISSION_DENIED")

@@ -62,7 +62,7 @@ def webhook(
         api = await manager.connect(cluster)
         facts = ClusterFacts(api, namespace or await api.namespace(), class_name)
         enforcement = Enforcement(cluster, in_force)
-        endpoint = Endpoint(facts, enforcement, in_force, priority_class)
+        endpoint = Endpoint(api, facts, enforcement, in_force, priority_class)
 
         def informers() -> list[Informer[Any]]:
             # Both have one for the record of reclaims, and the metrics can name only one.
