@@ -19,6 +19,7 @@ from benchmarks import (
     scale,
     seeing,
     slo,
+    volume,
     webhook,
 )
 
@@ -32,6 +33,7 @@ BENCHMARKS = {
     "slo": slo.run,
     "qos": qos.run,
     "disk": disk.run,
+    "volume": volume.run,
     "link": link.run,
     "admission": admission.run,
     "webhook": webhook.run,

@@ -20,6 +20,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 from lab.programs import PREFIX
 
@@ -171,11 +172,11 @@ def _guest_environment() -> dict[str, str]:
     }
 
 
-def init_script(arguments: Sequence[str]) -> str:
+def init_script(program: Sequence[str]) -> str:
     folders = {REPOSITORY, Path(sys.prefix), Path(sys.base_prefix)}
     covered = [str(path) for path in sorted(folders) if path.parts[1:2] in (("tmp",), ("run",))]
     variables = [f"{name}={value}" for name, value in _guest_environment().items()]
-    command = ["/usr/bin/env", "-i", "-C", str(REPOSITORY), *variables, *_PYTEST, *arguments]
+    command = ["/usr/bin/env", "-i", "-C", str(REPOSITORY), *variables, *program]
     return _INIT.format(visible=shlex.join(covered), command=shlex.join(command))
 
 
@@ -221,8 +222,8 @@ def qemu_command(kernel: Path, initrd: Path, status: Path, disk: Path) -> list[s
     ]
 
 
-def stream(command: Sequence[str]) -> None:
-    """Copies the command's output to ours until it ends, and never leaves it running."""
+def stream(command: Sequence[str], to: BinaryIO) -> None:
+    """Copies the command's output until it ends, and never leaves it running."""
     # Through a pipe, because QEMU would make our own output non-blocking.
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as guest:
         assert guest.stdout
@@ -231,8 +232,8 @@ def stream(command: Sequence[str]) -> None:
         limit.start()
         try:
             while output := os.read(guest.stdout.fileno(), 65536):
-                sys.stdout.buffer.write(output)
-                sys.stdout.buffer.flush()
+                to.write(output)
+                to.flush()
             if time.monotonic() >= deadline:
                 raise VirtualMachineError(f"The guest was stopped after {LIMIT_MINUTES} minutes.")
         finally:
@@ -240,20 +241,21 @@ def stream(command: Sequence[str]) -> None:
             guest.kill()
 
 
-def run_pytest(arguments: Sequence[str]) -> int:
+def run_in_guest(program: Sequence[str], output: BinaryIO, devices: Sequence[str] = ()) -> int:
+    """`devices` are more flags for QEMU."""
     check_host()
     CACHE.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=CACHE) as folder:
         scratch = Path(folder)
         kernel, status = cached_kernel(scratch), scratch / "status"
-        initrd = build_initrd(kernel, init_script(arguments), scratch)
+        initrd = build_initrd(kernel, init_script(program), scratch)
         write_bytecode()
         status.touch()
         with (disk := scratch / "disk").open("wb") as empty:
             empty.truncate(_DISK_BYTES)
-        stream(qemu_command(kernel, initrd, status, disk))
+        stream([*qemu_command(kernel, initrd, status, disk), *devices], output)
         if not (reported := status.read_text().strip()).isdigit():
-            raise VirtualMachineError("The guest died before pytest finished.")
+            raise VirtualMachineError("The guest died before its program finished.")
         return int(reported)
 
 
@@ -261,7 +263,7 @@ def main() -> None:
     # As an exception, so that the guest and the scratch folder go too.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        sys.exit(run_pytest(sys.argv[1:]))
+        sys.exit(run_in_guest([*_PYTEST, *sys.argv[1:]], sys.stdout.buffer))
     except VirtualMachineError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
