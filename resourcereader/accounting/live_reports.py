@@ -68,10 +68,13 @@ class LiveReports:
         last = self._live.get(node.key) or self._lapsed.get(node.key)
         if last and report.made_at <= last[1].made_at and now < last[0] + _FORGET_SECONDS:
             return
+        before = self.live(node.key)
         self._lapsed.pop(node.key, None)
         self._live[node.key] = (now, report)
         self._live.move_to_end(node.key)
-        self._recount([node.key])
+        # Most reports are heartbeats.
+        if not before or (before.figures, before.under_pressure) != (report.figures, report.under_pressure):
+            self._recount([node.key])
 
     def expire(self, now: float) -> None:
         silent = []

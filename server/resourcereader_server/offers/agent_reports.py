@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import AsyncIterator
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from resourcereader.accounting.monitor import LocalMonitor
@@ -58,7 +58,9 @@ class Publishing:
             if not deadline.expired():
                 deadline.reschedule(0)
 
-    async def receive(self, reports: AsyncIterator[Report], token: str) -> None:
+    async def receive(
+        self, next_report: Callable[[], Awaitable[Report | None]], token: Callable[[], str]
+    ) -> None:
         """Returns when the agent is done, has been silent too long, or is due to show its token again."""
         if self._closed or self._monitor.unknown_because:
             raise UnavailableError(self._monitor.unknown_because or "the server is shutting down")
@@ -70,8 +72,8 @@ class Publishing:
             async with asyncio.timeout(LAPSE_SECONDS) as deadline:
                 self._streams.add(deadline)
                 try:
-                    bound = await self._reviewer.node_of(token) if self._reviewer else None
-                    async for report in reports:
+                    bound = await self._reviewer.node_of(token()) if self._reviewer else None
+                    while report := await next_report():
                         self._check_binding(report, bound)
                         self._monitor.reports.accept(report, self.clock())
                         if self._closed or clock() >= ends:

@@ -31,6 +31,8 @@ _OPTIONS = (
     ("grpc.keepalive_permit_without_calls", 1),
     # Its statistics cost time and memory for each of thousands of connections.
     ("grpc.enable_channelz", 0),
+    # It answers each agent's report with a ping, to size a window that such small messages never fill.
+    ("grpc.http2.bdp_probe", 0),
 )
 # A certificate is checked only in the handshake, so one that has expired is found by forcing another.
 _TLS_OPTIONS = (("grpc.max_connection_age_ms", 3_600_000), ("grpc.max_connection_age_grace_ms", 10_000))

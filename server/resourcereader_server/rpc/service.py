@@ -25,6 +25,7 @@ from resourcereader.model.errors import (
     UnavailableError,
 )
 from resourcereader.model.offers import ALL_CLUSTERS, Offer, check_cluster_id
+from resourcereader.model.reports import Report
 from resourcereader.model.text import printable
 from resourcereader.wire import metadata
 from resourcereader.wire.advice_pb2 import ExplainRequest, FitRequest, HistoryRequest, SurveyReply
@@ -220,11 +221,12 @@ class ReaderService:
         return asked, bool(asked.cluster_id) and not asked.as_written
 
     async def _publish(self, requests: AsyncIterator[bytes], caller: Caller, context: Context) -> bytes:
-        headers = {key: value for key, value in context.invocation_metadata() or ()}  # noqa: C416
-        token = str(headers.get("authorization", "")).removeprefix("Bearer ")
-        await self._publishing.receive(
-            (report_from_wire(_parse(NodeReport, each)) async for each in requests), token
-        )
+        async def next_report() -> Report | None:
+            # Not through `requests`, whose generators cost memory for each of thousands of streams.
+            read = await context.read()
+            return report_from_wire(_parse(NodeReport, read)) if isinstance(read, bytes) else None
+
+        await self._publishing.receive(next_report, partial(_token, context))
         return b""
 
     def _subscription(self, subscriber: Subscriber) -> AbstractContextManager[Subscriber]:
@@ -283,6 +285,11 @@ def _trailers(offer: Offer, context: Context) -> list[tuple[str, str | bytes]]:
                 *((name, offer_to_wire(each).SerializeToString()) for name, each in sent.items()),
             ]
     return trailers
+
+
+def _token(context: Context) -> str:
+    headers = {key: value for key, value in context.invocation_metadata() or ()}  # noqa: C416
+    return str(headers.get("authorization", "")).removeprefix("Bearer ")
 
 
 def _status_of(error: ResourceReaderError) -> str:
