@@ -34,13 +34,6 @@ class _Look(NamedTuple):
     text: str | None
 
 
-def _look(path: str) -> _Look | None:
-    try:
-        return _Look(path, read_if_present(path))
-    except OSError:
-        return None
-
-
 @dataclass(slots=True)
 class _Hold:
     value: Value = None
@@ -50,8 +43,11 @@ class _Hold:
     seen: _Look | None = None
     """The file as it was when it was last found right."""
 
-    def is_disturbed(self) -> bool:
-        return self.seen is None or _look(self.seen.path) != self.seen
+    def is_disturbed(self, read: Callable[[str], str | None]) -> bool:
+        try:
+            return self.seen is None or read(self.seen.path) != self.seen.text
+        except OSError:
+            return True
 
 
 class Executor:
@@ -126,8 +122,13 @@ class Executor:
         for update in self._with_inner_copies(updates) if self._inner_cgroups else updates:
             wanted.add(key := update[1:3])
             hold = holds.get(key)
-            stale = not hold or hold.value != update.value or now >= hold.check_at
-            if stale or (hold and (is_wary or update.folder in direct) and hold.is_disturbed()):
+            if not hold or hold.value != update.value or now >= hold.check_at:
+                is_due = True
+            elif update.folder in direct:
+                is_due = hold.is_disturbed(self.files.cgroups.kept.read)
+            else:
+                is_due = is_wary and hold.is_disturbed(read_if_present)
+            if is_due:
                 due.append(update)
         leaving = [Target(*key) for key in holds.keys() - wanted] if restore_others else []
         if due:
@@ -184,8 +185,8 @@ class Executor:
 
     def _first_look(self, target: Target) -> _Look | None:
         try:
-            return _look(self.files.path(target))
-        except InputError:
+            return _Look(path := self.files.path(target), read_if_present(path))
+        except (InputError, OSError):
             # It is no file, or else the batch reports it.
             return None
 

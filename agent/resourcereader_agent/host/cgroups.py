@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from resourcereader_agent.host.open_file import OpenFile, read_if_present
+from resourcereader_agent.host.open_file import KeptFiles, OpenFile, read_if_present
+from resourcereader_agent.host.subfolders import Subfolders
 from resourcereader_agent.model.cpu_lists import Cpus, parse_cpus
 from resourcereader_agent.model.objects import AgentPod
 
@@ -100,6 +100,8 @@ class Cgroups:
         self._mount = host_root / "sys/fs/cgroup"
         self._version = V2 if (self._mount / "cgroup.controllers").exists() else V1
         self._mounts: dict[str, str] = {}
+        self._subfolders = Subfolders()
+        self.kept = KeptFiles()
         given = tuple(part.removesuffix(".slice") for part in kubelet_root.split("/") if part)
         self._roots = [(*root, "kubepods") for root in ([given] if given else _USUAL_ROOTS)]
 
@@ -144,19 +146,7 @@ class Cgroups:
 
     def below(self, controller: str, folder: str) -> list[str]:
         """Every cgroup under this one, at any depth."""
-        mount, found, pending = self.mount_of(controller), [], [folder]
-        while pending:
-            parent = pending.pop()
-            # A directory with two links has no subdirectory, which spares listing its many files.
-            with suppress(FileNotFoundError, NotADirectoryError):
-                if os.lstat(path := f"{mount}/{parent}").st_nlink != 2:
-                    with os.scandir(path) as entries:
-                        children = [
-                            f"{parent}/{each.name}" for each in entries if each.is_dir(follow_symlinks=False)
-                        ]
-                    found += children
-                    pending += children
-        return found
+        return self._subfolders.below(self.mount_of(controller), folder)
 
     def is_empty(self, folder: str) -> bool:
         """Whether the kernel says that no container is in it."""
@@ -171,7 +161,7 @@ class Cgroups:
         return set(map(int, (read_if_present(path) or "").split())) - {0}
 
     def throttled_periods(self, folder: str) -> int | None:
-        found = _THROTTLED.search(read_if_present(f"{self.mount_of('cpu')}/{folder}/cpu.stat") or "")
+        found = _THROTTLED.search(self.kept.read(f"{self.mount_of('cpu')}/{folder}/cpu.stat") or "")
         return int(found[1]) if found else None
 
     def effective_cpus(self, folder: str) -> Cpus:

@@ -60,3 +60,32 @@ class OpenFile:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
+
+
+class KeptFiles:
+    """Files that are read in every round. Each stays open for as long as it is read between two sweeps."""
+
+    def __init__(self) -> None:
+        self._lately_read: dict[str, OpenFile] = {}
+        self._resting: dict[str, OpenFile] = {}
+
+    def read(self, path: str) -> str | None:
+        """As `read_if_present`."""
+        if (file := self._lately_read.get(path)) is None:
+            file = self._resting.pop(path) if path in self._resting else OpenFile(path)
+            self._lately_read[path] = file
+        try:
+            return file.read().decode(errors="replace").strip()
+        except OSError:
+            # Another cgroup may have taken the name of one that has gone.
+            return read_if_present(path)
+
+    def sweep(self) -> None:
+        for file in self._resting.values():
+            file.close()
+        self._resting, self._lately_read = self._lately_read, {}
+
+    def close(self) -> None:
+        self._resting |= self._lately_read
+        self._lately_read = {}
+        self.sweep()

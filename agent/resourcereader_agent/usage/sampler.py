@@ -85,6 +85,7 @@ class Sampler:
                 await asyncio.sleep(TICK_SECONDS - self._clock() % TICK_SECONDS + 0.001)
         finally:
             self._procfs.close()
+            self.cgroups.kept.close()
             for uid in list(self.pods):
                 self._forget(uid)
             for folder in list(self._folders):
@@ -94,6 +95,7 @@ class Sampler:
         now = self._clock()
         if tick % _KUBELET_TICKS == 0:
             self._read_cpu_manager()
+            self.cgroups.kept.sweep()
             for uid in [
                 uid for uid, each in self.pods.items() if each.gone_at and now > each.gone_at + LINGER_SECONDS
             ]:
