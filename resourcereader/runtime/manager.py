@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import resource
 import signal
 import socket
 import sys
@@ -161,6 +162,10 @@ def run_process(options: ProcessOptions, set_up: Callable[[Manager], Awaitable[o
 
     configure_logs(options.log_format, options.log_level)
     sys.setswitchinterval(_SWITCH_SECONDS)
+    # Containerd 2 allows 1,024 until asked for more. A server has a socket for each agent, and an agent keeps
+    # several files open for each pod.
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     asyncio.run(main())
 
 
