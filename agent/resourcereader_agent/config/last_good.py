@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from resourcereader.apis.nodeslo.defaults import AGENT_DEFAULTS, Spec
 from resourcereader.apis.nodeslo.resource import NodeSlo
@@ -20,10 +21,30 @@ from resourcereader_agent.config.settings import Settings, settings_of
 from resourcereader_agent.config.volcano import DEFAULTS, Sections, sections_for
 from resourcereader_agent.model.objects import CONFIG_KEY, CONFIG_MAP, AgentNode
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 # Long enough for a controller to put it back, even if its leader has to change first.
 KEEP_DELETED_SLO_SECONDS = 20
+
+
+class _LastValidText:
+    """Of one ConfigMap. It is read again each time, since the node's labels may select another entry."""
+
+    _text: str | None = None
+
+    def read(
+        self, current: Callable[[], str | None], parse: Callable[[str], T], default: T
+    ) -> tuple[T | None, str]:
+        """What is in force, if anything, and why the current text is refused."""
+        try:
+            text = current()
+            found, self._text = default if text is None else parse(text), text
+        except InputError as error:
+            with suppress(InputError):
+                return None if self._text is None else parse(self._text), str(error)
+            return None, str(error)
+        return found, ""
 
 
 class LastGoodSources:
@@ -38,8 +59,7 @@ class LastGoodSources:
         self._warn, self._complain = LogOnce(log), LogOnce(log, logging.ERROR)
         self._config_map: ConfigMap | None = None
         self._lending_map: ConfigMap | None = None
-        self._valid_lending: str | None = None
-        self._valid_text: str | None = None
+        self._valid_terms, self._valid_sections = _LastValidText(), _LastValidText()
         self._sections: Sections | None = None
         self._slo = AGENT_DEFAULTS
         self._slo_warnings: list[str] = []
@@ -100,42 +120,27 @@ class LastGoodSources:
 
     def _read_terms(self, node: AgentNode) -> Terms | None:
         """A ConfigMap that is deleted stays in force, since the chart always has one."""
-        text, message = self._lending_map.data.get(LENDING_KEY) if self._lending_map else None, None
-        terms: Terms | None = Terms()
-        try:
-            if text is not None:
-                terms, self._valid_lending = terms_for(text, node.labels), text
-            elif self._flags.lending_config_map:
-                raise InputError("is missing" + ", as is the ConfigMap" * (self._lending_map is None))
-        except InputError as error:
-            message = f"ConfigMap {self._flags.lending_config_map}: {LENDING_KEY}: {error}"
-            terms = None
-            if self._valid_lending is not None:
-                with suppress(InputError):
-                    terms = terms_for(self._valid_lending, node.labels)
-        self._note_error(
-            LENDING_KEY, message, "The last valid one stays." if terms else "The agent is passive."
+        name = self._flags.lending_config_map
+        terms, why = self._valid_terms.read(
+            lambda: _text_in(self._lending_map, LENDING_KEY, is_required=bool(name)),
+            lambda text: terms_for(text, node.labels),
+            Terms(),
         )
+        self._note_error(LENDING_KEY, why and f"ConfigMap {name}: {LENDING_KEY}: {why}", _outcome(terms))
         return terms
 
     def _read_sections(self, node: AgentNode, warn: Callable[[str], None]) -> None:
-        try:
-            if self._config_map is not None and CONFIG_KEY not in self._config_map.data:
-                raise InputError("is missing")
-            text = self._config_map.data[CONFIG_KEY] if self._config_map else None
-            self._sections = DEFAULTS if text is None else sections_for(text, node.labels, warn)
-            self._valid_text, message = text, None
-        except InputError as error:
-            if self._valid_text is not None:
-                # The node's labels may have come to select another of its entries.
-                with suppress(InputError):
-                    self._sections = sections_for(self._valid_text, node.labels, warn)
-            message = f"ConfigMap {CONFIG_MAP}: {CONFIG_KEY}: {error}"
-        outcome = "The last valid one stays." if self._sections else "The agent is passive."
-        self._note_error(CONFIG_MAP, message, outcome)
+        sections, why = self._valid_sections.read(
+            lambda: _text_in(self._config_map, CONFIG_KEY, is_required=False),
+            lambda text: sections_for(text, node.labels, warn),
+            DEFAULTS,
+        )
+        self._sections = sections or self._sections
+        message = why and f"ConfigMap {CONFIG_MAP}: {CONFIG_KEY}: {why}"
+        self._note_error(CONFIG_MAP, message, _outcome(self._sections))
 
     def _note_error(self, source: str, message: str | None, outcome: str) -> None:
-        if message is None:
+        if not message:
             self.errors.pop(source, None)
             self._complain.over(source)
             return
@@ -143,3 +148,15 @@ class LastGoodSources:
         if self._complain(f"{message}. {outcome}", source):
             for listener in self.on_error:
                 listener(message)
+
+
+def _text_in(config_map: ConfigMap | None, key: str, *, is_required: bool) -> str | None:
+    if config_map is None and not is_required:
+        return None
+    if config_map is None or key not in config_map.data:
+        raise InputError("is missing" + ", as is the ConfigMap" * (config_map is None))
+    return config_map.data[key]
+
+
+def _outcome(in_force: object) -> str:
+    return "The last valid one stays." if in_force else "The agent is passive."

@@ -40,6 +40,12 @@ class BuiltIn:
             if cgroups := self._context.cgroups_of(pod):
                 yield pod, cgroups
 
+    def _group_of_borrowers(self) -> str | None:
+        """The `besteffort` cgroup of a v2 node, while it has borrowers and no owner."""
+        cgroups, pods = self._context.files.cgroups, self._context.pods.values()
+        inside = [pod.is_borrower for pod in pods if pod.qos_class == "BestEffort"]
+        return cgroups.group_folder("BestEffort") if cgroups.is_v2 and inside and all(inside) else None
+
     def _reconcile(self, updates: Sequence[Update], *, seize: bool = False) -> None:
         """Looks at borrowers' and groups' files in every round, as systemd and the kubelet reset them."""
         groups = {each.folder for each in updates if each.owner.kind == "group"}

@@ -90,10 +90,8 @@ class CpuPriority(BuiltIn):
 
         Its version cannot be read from here, so the group stays idle only once that has been seen.
         """
-        files, pods = self._context.files, self._context.pods.values()
-        inside = [self._gives_way(pod) for pod in pods if pod.qos_class == "BestEffort"]
-        folder = files.cgroups.group_folder("BestEffort") if inside and all(inside) else None
-        if not (folder and folder.endswith(".slice") and files.cgroups.is_v2):
+        files, folder = self._context.files, self._group_of_borrowers()
+        if not (self._qos.borrowers_give_way and folder and folder.endswith(".slice")):
             return
         if self._writer.holds(IDLE, folder) and files.read(Target(IDLE, folder)) == "0":
             self._trial_seconds = math.inf

@@ -73,15 +73,12 @@ class DiskLimits(BuiltIn):
 
     def _places(self) -> Iterator[tuple[Owner, str]]:
         """The fewest cgroups that hold borrowers alone. On v1 a limit does not reach the cgroups below."""
-        cgroups, placed = self._context.files.cgroups, list(self._placed_pods())
-        inside = [pod.is_borrower for pod, _ in placed if pod.qos_class == "BestEffort"]
-        group = cgroups.group_folder("BestEffort") if cgroups.is_v2 and inside and all(inside) else None
-        if group:
+        if group := self._group_of_borrowers():
             yield Owner("group", "besteffort"), group
-        for pod, found in placed:
+        for pod, found in self._placed_pods():
             if not pod.is_borrower or (group and pod.qos_class == "BestEffort"):
                 continue
-            if cgroups.is_v2 or not found.containers:
+            if self._context.files.cgroups.is_v2 or not found.containers:
                 yield Owner.of(pod), found.folder
             else:
                 yield from ((Owner.of(pod, name), folder) for name, folder in found.containers.items())
