@@ -71,6 +71,8 @@ def test_every_part_can_be_switched_off(helm):
         ({"sloController": {"config": {"cpu-burst-config": {"clusterStrategy": {"polcy": 1}}}}}, "polcy"),
         ({"server": {"resources": {"request": {}}}}, "'request'"),
         ({"server": {"tolerations": [{"operater": "Exists"}]}}, "operater"),
+        ({"networkPolicy": {"peers": [{"podSelector": {"matchLabel": {}}}]}}, "matchLabel"),
+        ({"networkPolicy": {"scrapers": [{"namespaceSelecter": {}}]}}, "namespaceSelecter"),
         ({"sliceController": {"className": "default"}}, "className"),
         ({"server": EVERYTHING["server"]}, "set tlsSecretName"),
         ({"server": {"tls": {"requireClientCertificates": True}}}, "would serve plaintext alone"),
