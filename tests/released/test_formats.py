@@ -12,6 +12,7 @@ from resourcereader.apis.liqo.grant_record import records_in
 from resourcereader.apis.liqo.objects import Grant
 from resourcereader.model.selectors import Requirement, Toleration
 from resourcereader.policy.file import read_policy
+from resourcereader_agent.config.lending import Disk, Network, Protection, Watermark, Watermarks, terms_for
 from resourcereader_agent.executor.journal import FILE_NAME, IO_FILE_NAME
 from resourcereader_agent.executor.table import FILES, IO_FILES
 from resourcereader_agent.forecast import history_file
@@ -54,6 +55,14 @@ def test_the_policy_keeps_the_meaning_of_every_key():
         {"memory": amount("40Gi")},
     )
     assert (rome.id, rome.pools, oslo.weight / rome.weight) == ("rome", None, 2.5)
+
+
+def test_the_lending_values_keep_the_meaning_of_every_key():
+    terms = terms_for((HERE / "lending-v1.yaml").read_text(), {"pool": "db"})
+    assert (terms.enabled, terms.resources, terms.percent_of_idle) == (True, ("cpu",), 50)
+    assert terms.watermarks == Watermarks(Watermark(50, 40), Watermark(70, 35))
+    disk = Disk("/dev/sda", Quantity.parse("1Mi"), Quantity.parse("2M"), 30, 40)
+    assert terms.protection == Protection(True, 75, 15, (disk,), Network(1000, 10, 30))
 
 
 def test_every_file_in_the_journal_is_put_back(tmp_path):

@@ -2,11 +2,8 @@
 
 import asyncio
 import json
-import os
 import signal
-from contextlib import asynccontextmanager
 from functools import partial
-from pathlib import Path
 
 import pytest
 
@@ -15,29 +12,22 @@ from lab.host_files import write_files
 from lab.lending import OPT_IN, batch, everything_on, running_pod
 from lab.objects import node
 from resourcereader.documents.merge import merge
-from resourcereader.kube.objects.config_maps import ConfigMap
-from resourcereader.model.changes import changes_between
-from resourcereader_agent import QosOptions
-from resourcereader_agent.cluster.actions import LoggedActions
-from resourcereader_agent.config.flags import Flags
-from resourcereader_agent.daemon.agent import Agent, AgentOptions
 from resourcereader_agent.executor.formats import PAGE_BYTES
-from resourcereader_agent.host.layout import Host
-from resourcereader_agent.model.cpu_lists import parse_cpus
 from tests.support.agent import as_node
 from tests.support.helpers import eventually, run_cli
-from tests.support.qos import BE, BEST_EFFORT, qos, seen, threshold
+from tests.support.kernel_node import (
+    BURST,
+    LIMIT,
+    MIB,
+    QUOTA,
+    SHARES,
+    V2_NAMES,
+    agent_on,
+    differences,
+)
+from tests.support.qos import BE, BEST_EFFORT, qos, threshold
 
 pytestmark = pytest.mark.kernel
-
-MIB = 1 << 20
-V2_NAMES = {
-    "cpu.cfs_quota_us": "cpu.max",
-    "cpu.cfs_burst_us": "cpu.max.burst",
-    "cpu.shares": "cpu.weight",
-    "memory.limit_in_bytes": "memory.max",
-}
-QUOTA, BURST, SHARES, LIMIT = V2_NAMES
 
 
 def fixed_quota(percent):
@@ -45,83 +35,6 @@ def fixed_quota(percent):
     return threshold(
         cpuSuppressPolicy="cfsQuota", cpuSuppressThresholdPercent=0, cpuSuppressMinPercent=percent
     )
-
-
-class KernelNode:
-    def __init__(self, tree, state, **flags):
-        self.tree = tree
-        quick = QosOptions(
-            reconcile_interval_seconds=0.25, cpu_suppress_interval_seconds=0.25, cpu_evict_cool_time_seconds=0
-        )
-        host = Host(root=tree.host_root, state_dir=state)
-        self.agent = Agent(
-            AgentOptions(node_name="a", host=host, flags=Flags(qos=quick, **flags)), LoggedActions(None)
-        )
-        self.view = self.agent.view
-        self.set_slo = self.view.sources.set_slo
-        self.set_node()
-
-    def set_node(self, labels=None, annotations=None):
-        item = node("a", {"cpu": "100", "memory": "4Ti"}, labels=labels)
-        item["metadata"]["annotations"] = annotations or {}
-        self.view.apply_nodes([(self.view.node, as_node(item))])
-
-    def configure_volcano(self, *sections, **more):
-        text = json.dumps({"globalConfig": {name: {"enable": True} for name in sections} | more})
-        self.view.sources.apply_config_maps([(None, ConfigMap("", "", {"colocation-config": text}))])
-        self.set_node(OPT_IN)
-
-    def show(self, *items):
-        for item in items:
-            self.view.apply_pods(changes_between(self.view.pods.get(item["metadata"]["uid"]), seen(item)))
-
-    def read(self, file, *folders):
-        """In v1's terms, except for weights."""
-        name = V2_NAMES.get(file, file) if self.tree.is_v2 else file
-        texts = [self.tree.path(folder, name).read_text().strip().partition(" ")[0] for folder in folders]
-        return [None if text in ("max", "-1", str(2**63 - 4096)) else int(text) for text in texts]
-
-    def cpus(self, *folders):
-        name = "cpuset.cpus.effective" if self.tree.is_v2 else "cpuset.cpus"
-        return [parse_cpus(self.tree.path(folder, name).read_text()) for folder in folders]
-
-    async def reaches(self, read, wanted):
-        try:
-            await eventually(lambda: read() == wanted, seconds=40)
-        except TimeoutError:
-            assert read() == wanted
-
-    async def shows(self, file, folders, wanted):
-        await self.reaches(partial(self.read, file, *folders), wanted)
-
-
-@asynccontextmanager
-async def agent_on(tree, tmp_path, *pods, restores=True, **flags):
-    """No write may fail. At the end everything is switched off, and each file must be as it was."""
-    for item in pods:
-        tree.run(item)
-    made, before = KernelNode(tree, tmp_path / "state", **flags), tree.settings()
-    made.show(*pods)
-    async with made.agent.running():
-        made.view.note_synced()
-        yield made
-        if restores:
-            made.set_slo({})
-            made.set_node()
-            await made.reaches(lambda: dict(made.agent.qos.context.executor.journal.entries), {})
-            assert differences(before, tree.settings()) == {}
-    assert not made.agent.qos.context.executor.failures
-    assert not +made.agent.qos.failures
-
-
-def differences(before, after):
-    """An older kernel cannot empty the v2 cpuset of a cgroup with tasks, so that gets every CPU instead."""
-    every_cpu = Path("/sys/devices/system/cpu/possible").read_text()
-    return {
-        path: (text, after[path])
-        for path, text in before.items()
-        if after[path] != text and (text, after[path]) != ("\n", every_cpu)
-    }
 
 
 def levels(item):
@@ -364,69 +277,3 @@ def test_agent_check_says_what_this_kernel_has_and_why_not(tree, tmp_path):
     reasons = {each["name"]: each["reason"] for each in json.loads(run_cli(*check).stdout)["features"]}
     assert "journal.jsonl: line 1: is damaged" in reasons["journal"]
     assert "cpu_manager_state: is damaged" in reasons["CPU manager state"]
-
-
-async def test_disk_limits_are_written_and_restored_by_the_command_from_a_journal_of_their_own(
-    tree, tmp_path
-):
-    disk = next(each for each in sorted(Path("/sys/block").iterdir()) if int((each / "size").read_text()))
-    number, hog = (disk / "dev").read_text().strip(), running_pod("hog", batch(100), labels=BE)
-    limits = {"readBPS": 10 * MIB, "writeIOPS": 50}
-    path, wanted = (
-        (tree.path(BEST_EFFORT, "io.max"), f"{number} rbps={10 * MIB} wbps=max riops=max wiops=50\n")
-        if tree.is_v2
-        else (tree.path(folder_of(hog, 0), "blkio.throttle.read_bps_device"), f"{number} {10 * MIB}\n")
-    )
-    async with agent_on(tree, tmp_path, hog, restores=False) as on:
-        before = tree.settings()
-        on.set_slo(qos("blkioQOS", beClass={"blocks": [{"name": f"/dev/{disk.name}", "ioCfg": limits}]}))
-        await on.reaches(path.read_text, wanted)
-    assert "blkio" in (tmp_path / "state/journal-io.jsonl").read_text()
-    assert "blkio" not in (tmp_path / "state/journal.jsonl").read_text()
-    done = run_cli(
-        "agent-restore", "--host-root", str(tree.host_root), "--state-dir", str(tmp_path / "state")
-    )
-    assert done.returncode == 0, done.stderr
-    assert differences(before, tree.settings()) == {}
-
-
-# Reads its 96 MiB again and again, through the page cache.
-_READER = """
-disk = open(os.environ["LAB_SCRATCH_DISK"], "rb", buffering=0)
-print("loaded", flush=True)
-while True:
-    disk.seek(0)
-    for _ in range(96):
-        disk.read(1 << 20)
-    time.sleep(0.05)
-"""
-
-
-@pytest.mark.parametrize("cause", ["a borrower", "its own limit"])
-async def test_an_owner_that_thrashes_under_the_watermarks_costs_only_a_borrower_that_is_the_cause(
-    tree, tmp_path, cause
-):
-    owner, hog = running_pod("owner", {"cpu": "1"}, limits=False), running_pod("hog", batch(100), labels=BE)
-    async with agent_on(tree, tmp_path, owner, hog, restores=False, owner_stall_limit=10) as on:
-        on.set_node(OPT_IN)
-        machine, outcomes = on.agent.machine, on.agent.evictor.outcomes
-        if not tree.is_v2:
-            await eventually(lambda: "cgroup v2" in on.agent.qos.context.unsupported.get("owner stalls", ""))
-            return
-        if "LAB_SCRATCH_DISK" not in os.environ:
-            pytest.skip("it reads the virtual machine's empty disk")
-        folder, mib = ("kubepods", 256) if cause == "a borrower" else (folder_of(owner, 0), 48)
-        tree.path(folder, "memory.max").write_text(str(mib * MIB))
-        await asyncio.to_thread(tree.run, owner, script=_READER)
-        await asyncio.to_thread(tree.run, hog, mib=200)
-        await eventually(lambda: on.agent.stalls.worst.get("memory", 0) > 0.1, seconds=60)
-        began = (clock := asyncio.get_running_loop().time)()
-        if cause == "a borrower":
-            await eventually(lambda: machine.is_withdrawn, seconds=60)
-            withdrawn = clock()
-            await eventually(lambda: outcomes["evicted"] == 1, seconds=60)
-            print(f"withdrawn after {withdrawn - began:.1f} s, evicted after {clock() - began:.1f} s")
-        else:
-            await asyncio.sleep(20)
-            assert (machine.is_withdrawn, outcomes["evicted"]) == (False, 0)
-        assert not machine.pressure.pressed
