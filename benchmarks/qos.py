@@ -27,6 +27,8 @@ ROUNDS = 5
 ROUND_SECONDS = 4
 PODS, BORROWERS = 110, 30
 QUIET_SECONDS = 120
+# Two ticks of the kernel's, and so more than a borrower's turn can explain.
+LONG_WAIT_MS = 8
 _PROTECTION = {"resourceQOSStrategy": {"beClass": {"cpuQOS": {"enable": True}}}}
 _GUARANTEED = {"cpu": "1", "memory": "256Mi"}
 _BURSTABLE = running_pod("burstable", {"cpu": "1"}, limits=False)
@@ -53,7 +55,8 @@ while True:
 _SERVICE = f"""
 import random
 print("loaded", flush=True)
-due, latencies = time.perf_counter() + 0.1, []
+stat = os.open("/proc/stat", os.O_RDONLY)
+due, latencies, stolen = time.perf_counter() + 0.1, [], []
 for _ in range({ROUND_SECONDS} * 200):
     due += random.uniform(0.003, 0.007)
     time.sleep(max(0, due - time.perf_counter()))
@@ -61,7 +64,8 @@ for _ in range({ROUND_SECONDS} * 200):
     while time.thread_time() < done:
         pass
     latencies.append(1000 * (time.perf_counter() - due))
-print(latencies)
+    stolen.append(int(os.pread(stat, 200, 0).split()[8]))
+print([latencies, stolen])
 """
 
 
@@ -84,6 +88,7 @@ def _latency(cluster: Cluster, tree: KubeletTree, folder: Path) -> Iterator[Figu
     borrowers = (running_pod(f"hog-{number}", batch(1000), limits=False, labels=BE) for number in range(3))
     stored = [create_pod(cluster, each) for each in borrowers]
     latencies: dict[str, dict[str, list[list[float]]]] = {}
+    long_waits: list[bool] = []
     with ExitStack() as stack:
         hogs = [stack.enter_context(tree.run(each, spin=True)) for each in stored for _ in range(cores)]
         for each in _NEIGHBOURS:
@@ -98,8 +103,9 @@ def _latency(cluster: Cluster, tree: KubeletTree, folder: Path) -> Iterator[Figu
             for number, case in product(range(ROUNDS), CASES):
                 _arrange(cluster, hogs, case)
                 with cluster.frozen():
-                    samples, busy[case, number] = _measure(tree, service, cores)
+                    samples, stolen, busy[case, number] = _measure(tree, service, cores)
                 by_case[case].append(samples)
+                long_waits += _long_waits(samples, stolen) if case == CASES[2] else ()
             alone, unprotected, protected = (median(map(_p99, by_case[case])) for case in CASES)
             least_busy = min(share for (case, _), share in busy.items() if case == CASES[2])
             times = f"{alone:.2f}, {unprotected:.2f}, {protected:.2f} ms"
@@ -111,7 +117,18 @@ def _latency(cluster: Cluster, tree: KubeletTree, folder: Path) -> Iterator[Figu
             _arrange(cluster, hogs, CASES[0])
             for each in owners:
                 cluster.api.delete_pod(each["metadata"]["name"])
+    waits = f"{len(long_waits)}, of which {sum(long_waits)} while the hypervisor took CPU"
+    yield Figure(f"Waits of over {LONG_WAIT_MS} ms under the agent", waits)
     plot_latency_tails(latencies)
+
+
+def _long_waits(latencies: Sequence[float], stolen: Sequence[int]) -> list[bool]:
+    """For each, whether the hypervisor took time. The kernel books that up to a tick late."""
+    return [
+        stolen[at + 1] > stolen[at - 1]
+        for at in range(1, len(latencies) - 1)
+        if latencies[at] - latencies[at - 1] > LONG_WAIT_MS
+    ]
 
 
 def _arrange(cluster: Cluster, hogs: Sequence[Process], case: str) -> None:
@@ -121,7 +138,7 @@ def _arrange(cluster: Cluster, hogs: Sequence[Process], case: str) -> None:
     time.sleep(2.5)
 
 
-def _measure(tree: KubeletTree, service: Object, cores: int) -> tuple[list[float], float]:
+def _measure(tree: KubeletTree, service: Object, cores: int) -> tuple[list[float], list[int], float]:
     procfs = Procfs(Path("/"))
     with tree.run(service, script=_SERVICE) as process:
         before = procfs.cpu_time()
@@ -129,7 +146,8 @@ def _measure(tree: KubeletTree, service: Object, cores: int) -> tuple[list[float
         process.child.wait(60)
         busy = (procfs.cpu_time().millicores_since(before) or 0) / (1000 * cores)
     procfs.close()
-    return json.loads(process.output.splitlines()[-1]), busy
+    latencies, stolen = json.loads(process.output.splitlines()[-1])
+    return latencies, stolen, busy
 
 
 def _p99(samples: Sequence[float]) -> float:
