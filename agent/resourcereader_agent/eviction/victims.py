@@ -31,6 +31,10 @@ class Candidate(NamedTuple):
     """Already terminating, so that hurrying it costs no further pod."""
 
 
+def is_negligible(resource: str, used: int | None) -> bool:
+    return used is not None and used < _NEGLIGIBLE[resource]
+
+
 def candidate(pod: AgentPod, rule: EvictionRule, used: int | None) -> Candidate | None:
     """None if evicting the pod would not help. `used` is None for one that is not measured."""
     priority = (pod.priority,) if rule.up_to_priority is None else (pod.role.priority, pod.role.sub_priority)
@@ -38,7 +42,7 @@ def candidate(pod: AgentPod, rule: EvictionRule, used: int | None) -> Candidate 
     if rule.measure is Measure.STARVATION:
         return Candidate(pod, request, priority, (used or 0) / request) if request else None
     # An unmeasured pod frees nothing, so without this a gap in measuring would take every one.
-    if used is None or (rule.measure is Measure.WATERMARK and used < _NEGLIGIBLE[rule.resource]):
+    if used is None or (rule.measure is Measure.WATERMARK and is_negligible(rule.resource, used)):
         return None
     frees = request if rule.requested else used
     return None if frees is None else Candidate(pod, frees, priority, frees)

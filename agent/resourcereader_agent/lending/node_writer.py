@@ -59,6 +59,9 @@ class NodeWriter:
         borrowers = [pod for pod in self._view.pods.values() if pod.is_borrower and not self._standing_down]
         # A pod that is bound by name has passed no check yet, and must not make its own room.
         running = [pod.requests for pod in borrowers if pod.is_admitted]
+        # Room that is still shown when a pod ends goes to its replacement. With no survivor, nobody needs it.
+        if all(pod.deleted_by is not None for pod in borrowers if pod.is_admitted):
+            running = []
         requested = {name: sum(each.get(name, 0) for each in running) for name in BATCH_OVERLAPS}
         self._requested = requested if borrowers else None
         self._schedule()

@@ -2,18 +2,21 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
 
+from resourcereader.concurrency.log_once import LogOnce
 from resourcereader_agent.cluster.view import NodeView
 from resourcereader_agent.config.settings import RESOURCES, Settings
+from resourcereader_agent.eviction.victims import is_negligible
 from resourcereader_agent.lending.node_writer import NodeWriter
 from resourcereader_agent.model.events import Event, NodePressureEvent
 from resourcereader_agent.model.objects import AgentNode
 from resourcereader_agent.model.pressure import Guard, Watermarks
 from resourcereader_agent.model.roles import justifies_taint
-from resourcereader_agent.model.state import State, StateMachine
+from resourcereader_agent.model.state import TAINT_SECONDS, State, StateMachine
 from resourcereader_agent.usage.metric_cache import NODE, OWNERS
 from resourcereader_agent.usage.sampler import Sampler
 from resourcereader_agent.usage.stalls import StallMeter
@@ -43,6 +46,8 @@ class PressureProbe:
         self._writer = writer
         self._put = put
         self._obstacle = obstacle
+        self._spared_since = math.inf
+        self._warn = LogOnce(log)
 
     def refresh(self, config: Settings) -> None:
         machine, node = self._machine, self._view.node
@@ -76,17 +81,37 @@ class PressureProbe:
                 for name, percent in percents.items()
             )
             why = f"sustained {' and '.join(machine.pressure.pressed)} pressure"
-            self.why_withdrawn = f"{why}: {figures}"
+            self.why_withdrawn = f"{why}, which began at {figures}"
             log.warning(
                 "%s: %s", f"{why}, withdrawing the loan" if machine.is_withdrawn else "recovered", figures
             )
-        is_static = self._sampler.cgroups.is_static
-        justified = (
-            justifies_taint(pod, time.time()) and not is_static(pod) for pod in self._view.pods.values()
-        )
-        self._writer.want_taint(machine.wants_taint and any(justified))
+        self._writer.want_taint(self._needs_taint(now))
         for resource in machine.evicts_for:
             self._put(NodePressureEvent(time.time(), resource))
+
+    def _needs_taint(self, now: float) -> bool:
+        """Borrowers that use too little to be evicted must not keep owners off a busy node for ever."""
+        machine, sampler = self._machine, self._sampler
+        if not machine.wants_taint:
+            self._spared_since = math.inf
+            return False
+        borrowers = [
+            pod
+            for pod in self._view.pods.values()
+            if justifies_taint(pod, time.time()) and not sampler.cgroups.is_static(pod)
+        ]
+        are_spared = not machine.stalling.pressed and all(
+            is_negligible(resource, sampler.cache.level(pod.uid, resource))
+            for resource in machine.pressure.pressed
+            for pod in borrowers
+        )
+        if not (borrowers and are_spared):
+            self._spared_since = math.inf
+        elif machine.pressure.pressed:
+            self._spared_since = min(self._spared_since, now)
+        is_lifted = now >= self._spared_since + TAINT_SECONDS
+        self._warn.only(["the borrowers use too little to be evicted, so they stay"] if is_lifted else [])
+        return bool(borrowers) and not is_lifted
 
     def _percents(self, marks: Mapping[str, Watermarks], node: AgentNode) -> dict[str, int] | None:
         percents = {}

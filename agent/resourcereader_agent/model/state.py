@@ -15,7 +15,7 @@ from resourcereader_agent.model.stalling import Stall, Stalling
 _TICKS_TO_TAINT = 2
 _TICKS_TO_EVICT = 3
 # The taint keeps owners off the node too, so it goes soon after the pressure.
-_TAINT_SECONDS = 20
+TAINT_SECONDS = 20
 
 
 class State(StrEnum):
@@ -89,7 +89,7 @@ class StateMachine:
             )
             self._ticks_withdrawn = self._ticks_withdrawn + 1 if withdrawn else 0
             quiet_seconds = min(self.pressure.quiet_seconds, self.stalling.quiet_seconds)
-            self._has_eased = (self._has_eased or quiet_seconds >= _TAINT_SECONDS) and not is_pressed
+            self._has_eased = (self._has_eased or quiet_seconds >= TAINT_SECONDS) and not is_pressed
         self._move()
 
     def _move(self) -> None:

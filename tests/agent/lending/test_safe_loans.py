@@ -1,15 +1,18 @@
 """Only what can be taken back is lent, and a shrinking loan costs no running borrower its place."""
 
+import time
+from dataclasses import replace
+
 import pytest
 
 from lab.cgroups import folder_of
-from lab.lending import OPT_IN, batch, running_pod
+from lab.lending import OPT_IN, batch, borrower, running_pod
 from lab.objects import node
 from resourcereader.model.records import RECLAIMED_LABEL
 from resourcereader.model.reports import AGENT_LABEL
 from resourcereader.model.resources import BATCH_CPU, BATCH_MEMORY
 from resourcereader_agent.executor.journal import FILE_NAME
-from tests.support.agent import GIB, bench_in
+from tests.support.agent import GIB, as_pod, bench_in
 from tests.support.helpers import on_paused_clock
 from tests.support.qos import file_node, rounds, seen
 
@@ -129,6 +132,34 @@ async def test_a_borrower_may_use_the_whole_loan_and_still_goes_under_pressure(t
         on.bench.owners_use(1000, 26)
         await rounds(3)
         assert on.evicted == ["job"]
+
+
+@on_paused_clock
+async def test_a_borrower_too_idle_to_evict_keeps_owners_off_the_node_only_briefly(tmp_path):
+    async with bench_in(tmp_path) as bench:
+        bench.set_pod(job := as_pod(borrower("job")), gib=0)
+        bench.owners_use(0, 70)
+        await rounds(15)
+        assert bench.all("taint") == [True]
+        await rounds(60)
+        assert (bench.all("taint"), bench.all("evict"), bench.lent) == ([True, False], [], (0, 0))
+        bench.set_pod(job, gib=1)
+        await rounds(3)
+        assert (bench.all("taint"), len(bench.all("evict"))) == ([True, False, True], 1)
+
+
+@on_paused_clock
+async def test_node_status_leaves_no_room_for_a_replacement_once_every_borrower_is_ending(tmp_path):
+    async with file_node(tmp_path, labels=OPT_IN | {RECLAIMED_LABEL: "true"}) as on:
+        jobs = [on.start(running_pod(name, batch(500))) for name in "ab"]
+        await rounds(10)
+        figures = []
+        for job in jobs:
+            pod = on.bench.view.pods[job["metadata"]["uid"]]
+            on.bench.view.apply_pods([(pod, replace(pod, deleted_by=time.time() + 30))])
+            await rounds(1)
+            figures.append(shown(on)[BATCH_CPU])
+        assert figures == [1000, 0]
 
 
 @on_paused_clock
