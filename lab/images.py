@@ -43,7 +43,9 @@ def _debian() -> Path:
     shutil.rmtree(root, ignore_errors=True)
     packages = "--include=python3,python3-venv,ca-certificates"
     subprocess.run(
-        ["unshare", "--mount", "debootstrap", "--variant=minbase", packages, "bookworm", root], check=True
+        ["unshare", "--mount", "debootstrap", "--variant=minbase", packages, "bookworm", root],
+        check=True,
+        stdout=subprocess.DEVNULL,
     )
     for cache in ("var/cache/apt", "var/lib/apt/lists", "usr/share/doc", "usr/share/locale"):
         shutil.rmtree(root / cache)
