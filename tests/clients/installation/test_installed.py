@@ -215,6 +215,13 @@ def test_doctor_names_an_agent_that_cannot_act(fleet):
     )
 
 
+def test_status_and_doctor_say_when_a_lending_node_has_nothing_to_lend(fleet):
+    assert "no memory is lent: too little is idle" in " ".join(fleet.run("status").stdout.split())
+    fleet.report(2, state="Lending")
+    (finding,) = fleet.data("doctor")["findings"]
+    assert (finding["check"], finding["mend"]) == ("nothing-lent", "resourcereader settings a")
+
+
 def test_doctor_names_a_policy_that_is_not_in_force(fleet):
     with fleet.with_data(POLICY_MAP, {"policy.yaml": "shares: 80"}):
         assert "did you mean 'share'" in fleet.only_fault("policy")
