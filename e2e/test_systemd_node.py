@@ -149,7 +149,8 @@ def test_a_borrowers_limits_are_never_off_for_long(lab, runtime):
     job = lab.create("job", batch(100, 64), SLEEP, runtimeClassName=runtime, schedulingGates=gate)
     limits = {
         f"{slice_of(job)}/memory.max": str(64 << 20).__eq__,
-        f"{slice_of(job)}/cpu.max": "10000".__eq__,
+        # An emulated owner may stall, and the agent then squeezes the borrower to less.
+        f"{slice_of(job)}/cpu.max": lambda quota: quota.isdecimal() and int(quota) <= 10_000,
         f"{slice_of(job)}/cpu.idle": "1".__eq__,
         f"{BEST_EFFORT}/cpu.max": "max".__ne__,
     }
